@@ -8,6 +8,7 @@ from .control import (
     no_algorithms,
     recording,
     take_violations,
+    wrong_algorithm,
 )
 from .machine import SETUPS, Machine, amd, install, installed
 from .process import run
@@ -26,4 +27,5 @@ __all__ = [
     "recording",
     "run",
     "take_violations",
+    "wrong_algorithm",
 ]

@@ -29,7 +29,7 @@ _ROCM_RELEASES = {
 }
 _FLAGS = ["-std=c++17", "-fPIC", "-pthread", "-fno-semantic-interposition", "-ffp-contract=off"]
 # Optimizing is most of the build time, so only the inner loops get it in full.
-_HOT_FILES = {"gemm_reference.cpp", "numbers.cpp", "grid.cpp", "fibers.cpp"}
+_HOT_FILES = {"gemm_reference.cpp", "numbers.cpp", "grid.cpp", "fibers.cpp", "tiles.cpp"}
 
 
 class _Library(NamedTuple):

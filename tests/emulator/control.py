@@ -102,3 +102,13 @@ def no_algorithms() -> Iterator[None]:
         yield
     finally:
         _core().emulator_offer_algorithms(True)
+
+
+@contextmanager
+def wrong_algorithm(index: int) -> Iterator[None]:
+    """Makes the heuristic's algorithm 0, 1 or 2 succeed, with `x + |x| + 1` for each result `x`."""
+    _core().emulator_spoil_algorithm(index)
+    try:
+        yield
+    finally:
+        _core().emulator_spoil_algorithm(-1)

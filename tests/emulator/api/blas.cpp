@@ -24,11 +24,6 @@ Gemm describe(const GemmArguments& given, Type (*type_from)(int),
 
 }  // namespace
 
-bool has_usual_types(const Gemm& gemm) {
-  Type a = gemm.a.type, c = gemm.c.type;
-  return a == gemm.b.type && size_of(a) > 1 && (c == a || (size_of(a) == 2 && c == Type::f32));
-}
-
 BlasHandle* BlasHandles::add(Call& call, int device) {
   BlasHandle* handle = handles_.add({device});
   call.note("handle", handle);

@@ -30,9 +30,6 @@ struct GemmArguments {
   int batches, compute_type, algorithm;
 };
 
-// What both vendors document for GemmEx, less integers: one type throughout, or 16 bits to float32.
-bool has_usual_types(const Gemm& gemm);
-
 class BlasHandles {
  public:
   explicit BlasHandles(const BlasDialect& dialect)

@@ -6,6 +6,17 @@
 
 namespace emulator {
 
+// The floats that both vendors document: one type throughout, or 16 bits to float32.
+inline bool has_usual_types(const Gemm& gemm) {
+  Type a = gemm.a.type, c = gemm.c.type;
+  bool inputs = a == gemm.b.type && size_of(a) > 1 && a != Type::i32;
+  return inputs && (c == a || (size_of(a) == 2 && c == Type::f32));
+}
+
+inline bool is_int8_to_int32(const Gemm& gemm) {
+  return gemm.a.type == Type::i8 && gemm.b.type == Type::i8 && gemm.c.type == Type::i32;
+}
+
 struct BlasDialect {
   Runtime& (*runtime)();
   int not_initialized, invalid_value, execution_failed;

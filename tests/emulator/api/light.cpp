@@ -1,13 +1,49 @@
 #include "light.h"
 
 namespace emulator {
+namespace {
+
+// Null for one that is not emulated.
+const char* name_of_epilogue(std::uint32_t code) {
+  switch (code) {
+    case EPILOGUE_DEFAULT: return "default";
+    case EPILOGUE_BIAS: return "bias";
+    case EPILOGUE_RELU: return "relu";
+    case EPILOGUE_RELU | EPILOGUE_BIAS: return "relu_bias";
+    case EPILOGUE_GELU: return "gelu";
+    case EPILOGUE_GELU | EPILOGUE_BIAS: return "gelu_bias";
+    default: return nullptr;
+  }
+}
+
+void note_description(Call& call, const MatmulDescription& description) {
+  auto name = [](const Scales& scales) -> std::string {
+    const char* const names[] = {"scalar", "outer_vec", "vec128", "blk128x128"};
+    return names[static_cast<int>(scales.mode)];
+  };
+  call.note_text("epilogue", name_of_epilogue(description.epilogue));
+  call.note("fast_accum", description.fast_accumulation);
+  call.note_text("scale_modes", name(description.scale_a) + " " + name(description.scale_b));
+}
+
+}  // namespace
 
 bool is_usual_fp8(const Gemm& gemm) {
   Type d = gemm.d.type;
-  bool inputs = size_of(gemm.a.type) == 1 && size_of(gemm.b.type) == 1;
+  bool inputs = is_fp8(gemm.a.type) && is_fp8(gemm.b.type);
   bool output = gemm.c.type == d && (d == Type::f32 || d == Type::f16 || d == Type::bf16);
   bool layout = gemm.operation_a == Operation::transpose && gemm.operation_b == Operation::none;
   return inputs && output && layout && gemm.accumulator == Type::f32;
+}
+
+bool is_usual_dense(const Gemm& gemm) {
+  return has_usual_types(gemm) && size_of(gemm.a.type) <= 4 && gemm.c.type == gemm.d.type &&
+         gemm.accumulator == Type::f32;
+}
+
+void use_algorithm(Call& call, Gemm& gemm, int index) {
+  call.note("algorithm", index);
+  gemm.spoiled = index == machine.wrong_algorithm;
 }
 
 bool has_aligned_columns(const Gemm& gemm, std::size_t bytes) {
@@ -48,11 +84,21 @@ int LightBlas::set_description(const char* name, void* handle, Attribute attribu
     } else if (attribute.number == numbers_.transpose_b) {
       description.operation_b = dialect_.operation_from(attribute.as<std::int32_t>());
     } else if (attribute.number == numbers_.scale_a) {
-      description.scale_a = attribute.as<const void*>();
+      description.scale_a.start = attribute.as<Address>();
       description.scales_setting.change();
     } else if (attribute.number == numbers_.scale_b) {
-      description.scale_b = attribute.as<const void*>();
+      description.scale_b.start = attribute.as<Address>();
       description.scales_setting.change();
+    } else if (attribute.number == numbers_.epilogue) {
+      auto code = attribute.as<std::uint32_t>();
+      REQUIRE(name_of_epilogue(code), INVALID_ARGUMENT, "epilogue %u is invalid or not emulated",
+              code);
+      description.epilogue = code;
+    } else if (attribute.number == numbers_.bias) {
+      description.bias = attribute.as<Address>();
+      description.bias_setting.change();
+    } else if (attribute.number == numbers_.bias_type) {
+      description.bias_type = dialect_.type_from(attribute.as<std::int32_t>());
     } else {
       attribute.refuse();
     }
@@ -89,6 +135,13 @@ Gemm LightBlas::describe(const MatmulDescription& description, LightLayouts give
   gemm.operation_a = description.operation_a;
   gemm.operation_b = description.operation_b;
   gemm.accumulator = description.scale_type;
+  gemm.scale_a = description.scale_a;
+  gemm.scale_b = description.scale_b;
+  if (description.epilogue & EPILOGUE_RELU) gemm.epilogue.activation = Activation::relu;
+  if (description.epilogue & EPILOGUE_GELU) gemm.epilogue.activation = Activation::gelu;
+  gemm.epilogue.has_bias = description.epilogue & EPILOGUE_BIAS;
+  gemm.epilogue.bias = description.bias;
+  gemm.epilogue.bias_type = description.bias_type.value_or(gemm.d.type);
   gemm.batches = layouts.get(d).batches;
   for (void* layout : {a, b, c}) {
     REQUIRE(layouts.get(layout).batches == gemm.batches, INVALID_ARGUMENT,
@@ -100,7 +153,7 @@ Gemm LightBlas::describe(const MatmulDescription& description, LightLayouts give
   return gemm;
 }
 
-// It never reads through the scale pointers.
+// It never reads through the scale or bias pointers.
 int LightBlas::heuristic(const char* name, void* handle, void* description_handle,
                          LightLayouts given, const Rules& offer) {
   return dialect_.serve(name, [&](Call& call) {
@@ -109,6 +162,7 @@ int LightBlas::heuristic(const char* name, void* handle, void* description_handl
     const MatmulDescription& description = descriptions.get(description_handle);
     Gemm gemm = describe(description, given);
     note_gemm(call, gemm);
+    note_description(call, description);
     offer(call, description, gemm);
   });
 }
@@ -120,6 +174,7 @@ int LightBlas::matmul(const char* name, const LightArguments& given, const Rules
     Stream& stream = dialect_.runtime().current_stream(given.stream, dialect_.execution_failed);
     MatmulDescription& description = descriptions.get(given.description);
     description.scales_setting.use("a descriptor's scales");
+    description.bias_setting.use("a descriptor's bias");
     Gemm gemm = describe(description, given.layouts);
     gemm.a.start = reinterpret_cast<Address>(given.a);
     gemm.b.start = reinterpret_cast<Address>(given.b);
@@ -128,18 +183,16 @@ int LightBlas::matmul(const char* name, const LightArguments& given, const Rules
     gemm.workspace = reinterpret_cast<Address>(given.workspace);
     gemm.workspace_size = given.workspace_size;
     note_stream(call, stream);
-    note_gemm(call, gemm);
-    call.note("scale_a", description.scale_a);
-    call.note("scale_b", description.scale_b);
+    note_description(call, description);
+    call.note("scale_a", description.scale_a.start);
+    call.note("scale_b", description.scale_b.start);
+    call.note("bias", description.bias);
+    call.note("addend", given.c);
     accept(call, description, gemm);
+    note_gemm(call, gemm);
 
-    auto scale = [&](const char* what, const void* pointer) {
-      return pointer ? device_factor(what, Type::f32, pointer, stream.device) : Factor{};
-    };
     gemm.alpha = host_factor("alpha", Type::f32, given.alpha);
     gemm.beta = host_factor("beta", Type::f32, given.beta);
-    gemm.scale_a = scale("the scale of A", description.scale_a);
-    gemm.scale_b = scale("the scale of B", description.scale_b);
     submit_gemm(stream, gemm);
   });
 }

@@ -19,7 +19,7 @@ int Runtime::load_image(const char* name, void** handle, const void* bytes) {
     std::optional<Image> image = read_image(bytes);
     if (!image) answer(status::INVALID_IMAGE);
     require_runnable(*image, machine.devices[device]);
-    std::optional<Module> module = load_module(device, image->source);
+    std::optional<Module> module = load_module(device, *image);
     if (!module) answer(status::INVALID_IMAGE);
     *handle = modules.add(*module);
   });

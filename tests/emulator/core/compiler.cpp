@@ -34,6 +34,12 @@ const char* forbidden_names(Vendor vendor) {
                                : "__shfl __shfl_down __shfl_up __shfl_xor";
 }
 
+// What the shim and the kernel are told of the target.
+std::string macros_for(Vendor vendor, const std::string& architecture) {
+  bool has_tiles = vendor == Vendor::nvidia && std::atoi(architecture.c_str()) >= 80;
+  return has_tiles ? "#define HARDWARE_TILES\n" : "";
+}
+
 bool write_file(const std::string& path, const std::string& text) {
   std::FILE* file = std::fopen(path.c_str(), "we");
   if (!file) return false;
@@ -80,10 +86,11 @@ std::string scratch_name(const char* suffix) {
 }
 
 // Says whether it succeeded. `output` gets the code, or else the errors.
-bool preprocess(const std::string& source, Vendor vendor, std::string& output) {
+bool preprocess(const std::string& source, const std::string& macros, Vendor vendor,
+                std::string& output) {
   std::string input = scratch_name(".cpp");
   std::string head = format("#pragma GCC poison %s\n#line 1 \"kernel\"\n", forbidden_names(vendor));
-  if (!write_file(input, head + source)) {
+  if (!write_file(input, macros + head + source)) {
     output = "cannot write " + input + "\n";
     return false;
   }
@@ -94,15 +101,18 @@ bool preprocess(const std::string& source, Vendor vendor, std::string& output) {
   return done;
 }
 
-Compilation build(const std::string& source, const std::string& code) {
-  std::string stem = machine.kernel_folder + "/" + digest(used_part(code));
+Compilation build(const std::string& source, const std::string& macros, const std::string& code) {
+  std::string key = used_part(code);
+  // A target that lacks the matrix instructions must not find what was built for one with them.
+  if (key.find("hardware_multiply_") != std::string::npos) key += macros;
+  std::string stem = machine.kernel_folder + "/" + digest(key);
   Compilation result{stem + ".so", ""};
   if (access(result.library.c_str(), R_OK) == 0) return result;
 
   std::string exported = export_line(code);
   if (exported.empty()) return {"", "the source has no __global__ function\n"};
   std::string input = scratch_name(".cpp"), output = scratch_name(".so");
-  std::string text = "#include \"language.h\"\n#line 1 \"kernel\"\n" + source +
+  std::string text = macros + "#include \"language.h\"\n#line 1 \"kernel\"\n" + source +
                      "\n#include \"export.h\"\n" + exported;
   if (!write_file(input, text)) return {"", "cannot write " + input + "\n"};
 
@@ -129,17 +139,18 @@ std::string digest(const std::string& text) {
 }
 
 // Preprocessing takes a fifth of the time of compiling, and a link remembers where it led.
-Compilation compile(const std::string& source, Vendor vendor) {
+Compilation compile(const std::string& source, Vendor vendor, const std::string& architecture) {
+  std::string macros = macros_for(vendor, architecture);
   std::string link =
-      machine.kernel_folder + "/" + digest(forbidden_names(vendor) + source) + ".link";
+      machine.kernel_folder + "/" + digest(macros + forbidden_names(vendor) + source) + ".link";
   if (char* library = realpath(link.c_str(), nullptr)) {
     Compilation known{library, ""};
     std::free(library);
     return known;
   }
   std::string output;
-  if (!preprocess(source, vendor, output)) return {"", output};
-  Compilation result = build(source, output);
+  if (!preprocess(source, macros, vendor, output)) return {"", output};
+  Compilation result = build(source, macros, output);
   if (!result.library.empty()) {
     std::string name = result.library.substr(result.library.rfind('/') + 1);
     // Without the link, the next caller just comes this way again.

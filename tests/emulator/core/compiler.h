@@ -14,7 +14,7 @@ struct Compilation {
 
 // Results are kept on disk, and shared by sources that come to the same code. Safe to call without
 // the state lock.
-Compilation compile(const std::string& source, Vendor vendor);
+Compilation compile(const std::string& source, Vendor vendor, const std::string& architecture);
 
 std::string digest(const std::string& text);  // 32 hexadecimal digits
 

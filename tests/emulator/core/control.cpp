@@ -67,6 +67,11 @@ void emulator_offer_algorithms(bool offered) {
   machine.offers_algorithms = offered;
 }
 
+void emulator_spoil_algorithm(int index) {
+  Held held(state_lock);
+  machine.wrong_algorithm = index;
+}
+
 const char* emulator_take_violations() {
   Held held(state_lock);
   for (unsigned device = 0; device < machine.devices.size(); ++device) synchronize_device(device);

@@ -1,4 +1,5 @@
-// D = alpha * scale_a * scale_b * op(A) op(B) + beta * C, on column-major matrices.
+// D = activation(alpha * op(A) op(B) + beta * C + bias), on column-major matrices. A and B may
+// be scaled.
 #pragma once
 
 #include <complex>
@@ -25,13 +26,45 @@ struct Factor {
   Address pointer = 0;
 };
 
+constexpr long long SCALE_BLOCK = 128;
+
+// What one scale of op(A) covers: all of it, a row, 1 by 128 of it, or 128 by 128. For op(B), read
+// its transpose.
+enum class ScaleMode { scalar, outer_vector, vector128, block128 };
+
+inline bool is_blockwise(ScaleMode mode) {
+  return mode == ScaleMode::vector128 || mode == ScaleMode::block128;
+}
+
+// Float32 factors on the device, read when the product runs.
+struct Scales {
+  Address start = 0;  // 0 for none
+  ScaleMode mode = ScaleMode::scalar;
+
+  // The scales as a matrix, for an operand of `outer` by `inner`.
+  Matrix stored(long long outer, long long inner) const;
+};
+
+enum class Activation { none, relu, gelu };
+
+struct Epilogue {
+  Activation activation = Activation::none;
+  bool has_bias = false;
+  Address bias = 0;  // one value for each row of D, the same in every batch
+  Type bias_type = Type::f32;
+  bool relu_keeps_nan = false;
+};
+
 struct Gemm {
   Matrix a, b, c, d;
   Operation operation_a, operation_b;
   long long batches;
   Type accumulator;  // also the type of the factors
   bool tf32 = false;
-  Factor alpha, beta, scale_a, scale_b;
+  bool spoiled = false;  // every result is wrong, as from a faulty algorithm
+  Factor alpha, beta;
+  Scales scale_a, scale_b;
+  Epilogue epilogue;
   Address workspace = 0;
   std::size_t workspace_size = 0;
 

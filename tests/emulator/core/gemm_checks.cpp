@@ -85,6 +85,12 @@ void require_memory(const char* name, const Matrix& matrix, const Gemm& gemm, in
           "%s overlaps the workspace", name);
 }
 
+// For scales and the bias, which every batch shares.
+void require_shared_input(const char* name, const Matrix& matrix, const Gemm& gemm, int device) {
+  require_memory(name, matrix, gemm, device);
+  REQUIRE(!overlap(gemm.d, matrix, gemm.batches), INVALID_ARGUMENT, "the output overlaps %s", name);
+}
+
 // Both ends are enough to spoil data kept there, and leave most of a large workspace unmapped.
 void scribble(Address workspace, std::size_t size) {
   if (size == 0) return;
@@ -101,6 +107,20 @@ void note_matrix(Call& call, const std::string& letter, const Matrix& matrix) {
 }
 
 }  // namespace
+
+Matrix Scales::stored(long long outer, long long inner) const {
+  auto groups = [](long long count, long long size) { return (count + size - 1) / size; };
+  auto packed = [&](long long rows, long long columns) {
+    return Matrix{start, Type::f32, rows, columns, rows, 0};
+  };
+  long long blocks = groups(inner, SCALE_BLOCK);
+  switch (mode) {
+    case ScaleMode::scalar: return packed(1, 1);
+    case ScaleMode::outer_vector: return packed(outer, 1);
+    case ScaleMode::vector128: return packed(outer, blocks);
+    default: return packed(4 * groups(blocks, 4), groups(outer, SCALE_BLOCK));
+  }
+}
 
 Factor host_factor(const char* what, Type type, const void* pointer) {
   memory::require_host(what, pointer);
@@ -158,6 +178,17 @@ void submit_gemm(Stream& stream, const Gemm& gemm) {
   if (reads_c && !same_elements(gemm.c, gemm.d)) {
     require_memory("C", gemm.c, gemm, stream.device);
     REQUIRE(!overlap(gemm.d, gemm.c, gemm.batches), INVALID_ARGUMENT, "the output overlaps C");
+  }
+  long long m = gemm.d.rows, n = gemm.d.columns, k = gemm.inner();
+  if (gemm.scale_a.start) {
+    require_shared_input("the scale of A", gemm.scale_a.stored(m, k), gemm, stream.device);
+  }
+  if (gemm.scale_b.start) {
+    require_shared_input("the scale of B", gemm.scale_b.stored(n, k), gemm, stream.device);
+  }
+  if (gemm.epilogue.has_bias) {
+    Matrix bias{gemm.epilogue.bias, gemm.epilogue.bias_type, m, 1, m, 0};
+    require_shared_input("the bias", bias, gemm, stream.device);
   }
   REQUIRE(!overlap(gemm.d, gemm.a, gemm.batches), INVALID_ARGUMENT, "the output overlaps A");
   REQUIRE(!overlap(gemm.d, gemm.b, gemm.batches), INVALID_ARGUMENT, "the output overlaps B");

@@ -10,6 +10,7 @@
 
 #include "fibers.h"
 #include "memory.h"
+#include "tiles.h"
 #include "traps.h"
 #include "violations.h"
 
@@ -18,7 +19,7 @@ namespace {
 
 using Lanes = unsigned long long;
 
-enum class State { ready, at_barrier, at_shuffle, finished };
+enum class State { ready, at_barrier, at_shuffle, at_multiply, finished };
 
 struct Thread {
   Dim3 index;
@@ -30,6 +31,7 @@ struct Thread {
   unsigned long long value, received;
   unsigned operand;
   int width;
+  TileType tile_type;
 };
 
 // The launch in progress. Kernels run under the state lock, so there is only one.
@@ -48,6 +50,7 @@ Launch& launch = *new Launch;
 Fiber scheduler;
 Fiber fibers[MOST_THREADS];
 unsigned fibers_taken;
+Fragments fragments[MOST_THREADS];  // by thread, while it waits at a matrix instruction
 
 void enter(Thread& thread) {
   launch.running = &thread;
@@ -113,6 +116,19 @@ unsigned long long on_shuffle(Shuffle kind, Lanes mask, unsigned long long value
   return thread.received;
 }
 
+void on_multiply(TileType type, void* sums, const unsigned* a, const unsigned* b, int line) {
+  Thread& thread = *launch.running;
+  Fragments& own = fragments[&thread - launch.threads.data()];
+  std::memcpy(own.a, a, sizeof own.a);
+  std::memcpy(own.b, b, sizeof own.b);
+  std::memcpy(own.sums, sums, sizeof own.sums);
+  launch.any_waited = true;
+  thread.line = line;
+  thread.tile_type = type;
+  yield(State::at_multiply);
+  std::memcpy(sums, own.sums, sizeof own.sums);
+}
+
 void on_misaligned(const void* address, const char* type, unsigned long alignment, int line) {
   abandon(format("misaligned access at line %d: %s needs %lu-byte alignment, and is at %s", line,
                  type, alignment, memory::describe(reinterpret_cast<Address>(address)).c_str()));
@@ -164,6 +180,18 @@ bool exchange(Thread* warp, int lanes, const Thread& leader) {
   return true;
 }
 
+// Completes the matrix instruction that `leader` waits at, if all the lanes have come.
+bool multiply(Thread* warp, int lanes, const Thread& leader) {
+  auto arrived = [&](const Thread& other) {
+    return other.state == State::at_multiply && other.line == leader.line &&
+           other.tile_type == leader.tile_type;
+  };
+  if (lanes != TILE_LANES || !std::all_of(warp, warp + lanes, arrived)) return false;
+  multiply_tiles(leader.tile_type, &fragments[warp - launch.threads.data()]);
+  for (int lane = 0; lane < lanes; ++lane) warp[lane].state = State::ready;
+  return true;
+}
+
 // Runs a warp until each of its threads has finished or reached a barrier.
 void run_warp(Thread* warp, int lanes) {
   for (;;) {
@@ -175,16 +203,20 @@ void run_warp(Thread* warp, int lanes) {
     const Thread* stuck = nullptr;
     bool progressed = false;
     for (int lane = 0; lane < lanes; ++lane) {
-      if (warp[lane].state != State::at_shuffle) continue;
-      if (exchange(warp, lanes, warp[lane])) {
+      State state = warp[lane].state;
+      if (state != State::at_shuffle && state != State::at_multiply) continue;
+      if ((state == State::at_shuffle ? exchange : multiply)(warp, lanes, warp[lane])) {
         progressed = true;
       } else {
         stuck = &warp[lane];
       }
     }
     if (progressed) continue;
-    if (stuck) {
+    if (stuck && stuck->state == State::at_shuffle) {
       fail(*stuck, format("divergent shuffle at line %d: some lanes in its mask never reach it",
+                          stuck->line));
+    } else if (stuck) {
+      fail(*stuck, format("divergent matrix instruction at line %d: not all 32 lanes reach it",
                           stuck->line));
     }
     return;
@@ -237,7 +269,8 @@ Dim3 index_at(unsigned long long position, Dim3 size) {
 
 std::string run_grid(const Kernel& kernel, Dim3 grid, Dim3 block, int warp_size, void** parameters,
                      bool reversed) {
-  *kernel.frame = {{}, {}, block, grid, warp_size, on_barrier, on_shuffle, on_misaligned};
+  *kernel.frame = {{},         {},         block,       grid,         warp_size,
+                   on_barrier, on_shuffle, on_multiply, on_misaligned};
   launch.kernel = &kernel;
   launch.warp_size = warp_size;
   launch.parameters = parameters;

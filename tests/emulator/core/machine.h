@@ -25,6 +25,7 @@ struct Machine {
   std::vector<Device> devices;
   std::size_t memory = 0;  // bytes on each device
   bool offers_algorithms = true;
+  int wrong_algorithm = -1;                // its place in the heuristic's list
   std::string compiler;                    // the host C++ compiler
   std::string search_path;                 // where it finds its assembler and linker
   std::string shim_folder;                 // the headers that wrap a kernel

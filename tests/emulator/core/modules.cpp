@@ -54,11 +54,11 @@ std::optional<Image> read_image(const void* bytes) {
   return image;
 }
 
-std::optional<Module> load_module(int device, const std::string& source) {
+std::optional<Module> load_module(int device, const Image& image) {
   Compilation compiled;
   {
     Unlocked unlocked;
-    compiled = compile(source, machine.devices[device].vendor);
+    compiled = compile(image.source, machine.devices[device].vendor, image.architecture);
   }
   if (compiled.library.empty()) {
     report("the source of an image does not compile: " + compiled.log);

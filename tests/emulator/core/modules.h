@@ -33,7 +33,7 @@ struct Module {
 };
 
 // Empty, with the reason reported, if the kernel does not compile, link or fit a GPU's limits.
-std::optional<Module> load_module(int device, const std::string& source);
+std::optional<Module> load_module(int device, const Image& image);
 
 // Checks the geometry, copies the parameters and queues the kernel.
 void submit_kernel(Stream& stream, Module& module, Dim3 grid, Dim3 block, void** parameters);

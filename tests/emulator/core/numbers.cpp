@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <map>
+#include <vector>
 
 namespace emulator {
 namespace {
@@ -61,13 +63,13 @@ Value read(const void* from) {
 
 const char* name_of(Type type) {
   static const char* const names[] = {
-      "float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz", "float8_e5m2fnuz", "float16",
-      "bfloat16",      "float32",     "float64",         "complex64",       "complex128"};
+      "float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz", "float8_e5m2fnuz", "float16", "bfloat16",
+      "float32",       "float64",     "complex64",       "complex128",      "int8",    "int32"};
   return names[static_cast<int>(type)];
 }
 
 std::size_t size_of(Type type) {
-  static const std::size_t sizes[] = {1, 1, 1, 1, 2, 2, 4, 8, 8, 16};
+  static const std::size_t sizes[] = {1, 1, 1, 1, 2, 2, 4, 8, 8, 16, 1, 4};
   return sizes[static_cast<int>(type)];
 }
 
@@ -88,6 +90,8 @@ double load(Type type, const void* from) {
     case Type::f16: return decode(HALF, read<std::uint16_t>(from));
     case Type::bf16: return decode(BFLOAT, read<std::uint16_t>(from));
     case Type::f32: return read<float>(from);
+    case Type::i8: return read<std::int8_t>(from);
+    case Type::i32: return read<std::int32_t>(from);
     default: return read<double>(from);
   }
 }
@@ -99,6 +103,17 @@ void store(Type type, void* to, double value) {
     case Type::f32: *static_cast<float*>(to) = static_cast<float>(value); break;
     default: *static_cast<double*>(to) = value;
   }
+}
+
+const float* values_of(Type type) {
+  static auto& tables = *new std::map<Type, std::vector<float>>;
+  std::vector<float>& table = tables[type];
+  for (unsigned bits = table.size(); bits < 1u << 8 * size_of(type); ++bits) {
+    std::uint8_t narrow = bits;
+    std::uint16_t wide = bits;
+    table.push_back(size_of(type) == 1 ? load(type, &narrow) : load(type, &wide));
+  }
+  return table.data();
 }
 
 double round_to_tf32(double value) { return decode(TF32, encode(TF32, value)); }

@@ -24,7 +24,12 @@ enum BlasStatus {
 #undef X
 };
 
-enum ComputeType { COMPUTE_32F = 68, COMPUTE_64F = 70, COMPUTE_32F_FAST_TF32 = 77 };
+enum ComputeType {
+  COMPUTE_32F = 68,
+  COMPUTE_64F = 70,
+  COMPUTE_32I = 72,
+  COMPUTE_32F_FAST_TF32 = 77
+};
 
 constexpr std::size_t WORKSPACE_ALIGNMENT = 256;
 
@@ -34,8 +39,10 @@ inline Type type_from(int code) {
     case 0: return Type::f32;
     case 1: return Type::f64;
     case 2: return Type::f16;
+    case 3: return Type::i8;
     case 4: return Type::c64;
     case 5: return Type::c128;
+    case 10: return Type::i32;
     case 14: return Type::bf16;
     case 28: return Type::e4m3;
     case 29: return Type::e5m2;
@@ -60,6 +67,11 @@ inline const BlasDialect DIALECT{runtime,
                                  type_from,
                                  operation_from,
                                  require_compute_type};
+
+inline bool cublas_is_at_least(int major, int minor) {
+  return std::pair(machine.fact("cublas_major"), machine.fact("cublas_minor")) >=
+         std::pair(major, minor);
+}
 
 // The device for a new handle. A library needs a driver of at least its own major version.
 inline int device_for_handle() {

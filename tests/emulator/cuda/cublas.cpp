@@ -11,7 +11,16 @@ constexpr int GEMM_DEFAULT = -1, GEMM_DEFAULT_TENSOR_OP = 99;
 
 auto& handles = *new BlasHandles(DIALECT);
 
+// Whether every column of an int8 matrix starts on a multiple of four bytes.
+bool has_whole_words(const Matrix& matrix, long long batches) {
+  return (matrix.start | matrix.leading | (batches > 1 ? matrix.batch_stride : 0)) % 4 == 0;
+}
+
 bool is_supported(const Gemm& gemm, int compute_type) {
+  if (is_int8_to_int32(gemm)) {
+    return compute_type == COMPUTE_32I && has_whole_words(gemm.a, gemm.batches) &&
+           has_whole_words(gemm.b, gemm.batches);
+  }
   if (!has_usual_types(gemm) || (gemm.a.type == Type::bf16 && architecture() < 80)) return false;
   if (part_of(gemm.a.type) == Type::f64) return compute_type == COMPUTE_64F;
   return compute_type == COMPUTE_32F ||

@@ -1,4 +1,4 @@
-// libcublasLt. Only FP8 products are emulated.
+// libcublasLt. Products of FP8, float16, bfloat16 and float32 are emulated.
 #include <algorithm>
 
 #include "../api/light.h"
@@ -7,7 +7,24 @@
 namespace emulator::cuda {
 namespace {
 
-enum { DESC_TRANSA = 3, DESC_TRANSB = 4, DESC_A_SCALE_POINTER = 17, DESC_B_SCALE_POINTER = 18 };
+enum {
+  DESC_TRANSA = 3,
+  DESC_TRANSB = 4,
+  DESC_EPILOGUE = 7,
+  DESC_BIAS_POINTER = 8,
+  DESC_A_SCALE_POINTER = 17,
+  DESC_B_SCALE_POINTER = 18,
+  DESC_FAST_ACCUM = 25,
+  DESC_BIAS_DATA_TYPE = 26,
+  DESC_A_SCALE_MODE = 31,
+  DESC_B_SCALE_MODE = 32,
+};
+enum {
+  SCALE_SCALAR_32F = 0,
+  SCALE_OUTER_VEC_32F = 3,
+  SCALE_VEC128_32F = 4,
+  SCALE_BLK128x128_32F = 5
+};
 enum { LAYOUT_BATCH_COUNT = 5, LAYOUT_STRIDED_BATCH_OFFSET = 6 };
 enum {
   PREF_MAX_WORKSPACE_BYTES = 1,
@@ -20,11 +37,19 @@ constexpr std::uint64_t ALGORITHM_MAGIC = 0x616c676f72697468;
 constexpr std::uint32_t FP8_ALIGNMENT = 16;
 constexpr std::uint32_t REDUCTION_INPLACE = 1, REDUCTION_OUTPUT_TYPE = 4;
 
-// cublasLtMatmulAlgo_t. The one on offer relies on everything the preference promised.
+// What a descriptor says of the kernel that it needs.
+struct Variant {
+  std::uint8_t epilogue, fast_accumulation, scale_mode_a, scale_mode_b;
+};
+
+// cublasLtMatmulAlgo_t. Each on offer relies on everything that the heuristic was promised.
 struct Algorithm {
   std::uint64_t magic;
   Preference promised;
-  std::uint64_t unused[3];
+  Variant variant;
+  std::uint32_t bias_alignment;  // that of the pointer which the heuristic saw
+  std::int32_t index;
+  std::uint32_t unused[3];
 };
 
 struct HeuristicResult {
@@ -39,23 +64,98 @@ static_assert(sizeof(Algorithm) == 64 && sizeof(HeuristicResult) == 96);
 
 auto& light =
     *new LightBlas(DIALECT, {DESC_TRANSA, DESC_TRANSB, DESC_A_SCALE_POINTER, DESC_B_SCALE_POINTER,
+                             DESC_EPILOGUE, DESC_BIAS_POINTER, DESC_BIAS_DATA_TYPE,
                              LAYOUT_BATCH_COUNT, LAYOUT_STRIDED_BATCH_OFFSET});
 
-bool is_supported(const MatmulDescription& description, const Gemm& gemm) {
-  bool both_e5m2 = gemm.a.type == Type::e5m2 && gemm.b.type == Type::e5m2;
-  return architecture() >= 89 && is_usual_fp8(gemm) && !both_e5m2 &&
-         description.compute_type == COMPUTE_32F && has_aligned_columns(gemm, FP8_ALIGNMENT);
+ScaleMode scale_mode_from(const Attribute& attribute) {
+  REQUIRE(cublas_is_at_least(12, 8), INVALID_ARGUMENT, "attribute %d needs cuBLAS 12.8",
+          attribute.number);
+  auto code = attribute.as<std::int32_t>();
+  if (code == SCALE_SCALAR_32F) return ScaleMode::scalar;
+  REQUIRE(code >= SCALE_OUTER_VEC_32F && code <= SCALE_BLK128x128_32F, INVALID_ARGUMENT,
+          "scale mode %d is invalid or not emulated", code);
+  REQUIRE(cublas_is_at_least(12, 9), INVALID_ARGUMENT, "scale mode %d needs cuBLAS 12.9", code);
+  if (code == SCALE_OUTER_VEC_32F) return ScaleMode::outer_vector;
+  return code == SCALE_VEC128_32F ? ScaleMode::vector128 : ScaleMode::block128;
 }
 
-// The header does not say so, but the real library refuses a scale with less alignment.
-void require_aligned_scale(const char* what, const void* scale) {
-  REQUIRE(reinterpret_cast<Address>(scale) % FP8_ALIGNMENT == 0, CUBLAS_STATUS_NOT_SUPPORTED,
+Variant variant_of(const MatmulDescription& description) {
+  return {std::uint8_t(description.epilogue), description.fast_accumulation,
+          std::uint8_t(description.scale_a.mode), std::uint8_t(description.scale_b.mode)};
+}
+
+// At most 16 bytes, which is the widest load.
+std::uint32_t alignment_of(Address address) {
+  Address bits = address | 16;
+  return bits & -bits;
+}
+
+Type bias_type_for(const Gemm& gemm) {
+  return is_fp8(gemm.a.type) && gemm.d.type == Type::f32 ? Type::bf16 : gemm.d.type;
+}
+
+void require_valid_scales(const Gemm& gemm) {
+  for (const Scales& scales : {gemm.scale_a, gemm.scale_b}) {
+    bool scalar = scales.mode == ScaleMode::scalar;
+    REQUIRE(is_fp8(gemm.a.type) || (scalar && !scales.start), INVALID_ARGUMENT,
+            "operands of %s take no scales", name_of(gemm.a.type));
+    REQUIRE(scalar || scales.start, INVALID_ARGUMENT, "a scale mode is set, but not its scales");
+    // Scales have no batch stride, and where a later batch would find its own is not documented.
+    REQUIRE(scalar || gemm.batches == 1, INVALID_ARGUMENT, "vector scales are set for a batch");
+  }
+}
+
+bool supports_scale_modes(const MatmulDescription& description, const Gemm& gemm) {
+  ScaleMode a = gemm.scale_a.mode, b = gemm.scale_b.mode;
+  if (a == ScaleMode::scalar && b == ScaleMode::scalar) return true;
+  if (architecture() != 90) return false;
+  if (!is_blockwise(a) || !is_blockwise(b)) return a == b;
+  return (a == ScaleMode::vector128 || b == ScaleMode::vector128) && gemm.d.rows % 4 == 0 &&
+         gemm.d.columns % 4 == 0 && !description.fast_accumulation;
+}
+
+bool supports_fp8(const MatmulDescription& description, const Gemm& gemm) {
+  bool both_e5m2 = gemm.a.type == Type::e5m2 && gemm.b.type == Type::e5m2;
+  return architecture() >= 89 && is_usual_fp8(gemm) && !both_e5m2 &&
+         description.compute_type == COMPUTE_32F && has_aligned_columns(gemm, FP8_ALIGNMENT) &&
+         supports_scale_modes(description, gemm);
+}
+
+bool supports_dense(const MatmulDescription& description, const Gemm& gemm) {
+  bool computes = description.compute_type == COMPUTE_32F ||
+                  (description.compute_type == COMPUTE_32F_FAST_TF32 && gemm.a.type == Type::f32);
+  return is_usual_dense(gemm) && computes && !description.fast_accumulation &&
+         (gemm.a.type != Type::bf16 || architecture() >= 80);
+}
+
+// `alignment` is the least among A, B, C and D.
+bool is_supported(const MatmulDescription& description, const Gemm& gemm, std::uint32_t alignment) {
+  if (gemm.epilogue.has_bias && description.bias_type &&
+      *description.bias_type != bias_type_for(gemm))
+    return false;
+  return supports_dense(description, gemm) ||
+         (supports_fp8(description, gemm) && alignment >= FP8_ALIGNMENT);
+}
+
+// The header does not say so, but the real library refuses even a scalar with less alignment.
+void require_aligned_scale(const char* what, const Scales& scales) {
+  REQUIRE(scales.start % FP8_ALIGNMENT == 0, CUBLAS_STATUS_NOT_SUPPORTED,
           "%s is not aligned to %u bytes", what, FP8_ALIGNMENT);
 }
 
-void require_promises_kept(const Algorithm& algorithm, const Gemm& gemm) {
+void require_promises_kept(const Algorithm& algorithm, const MatmulDescription& description,
+                           const Gemm& gemm) {
   REQUIRE(algorithm.magic == ALGORITHM_MAGIC, INVALID_ARGUMENT,
           "the algorithm did not come from the heuristic");
+  Variant variant = variant_of(description);
+  REQUIRE(std::memcmp(&variant, &algorithm.variant, sizeof variant) == 0,
+          CUBLAS_STATUS_NOT_SUPPORTED,
+          "the epilogue, scale modes or fast accumulation are not those that were set for the "
+          "heuristic");
+  REQUIRE(!gemm.epilogue.has_bias || description.bias % algorithm.bias_alignment == 0,
+          CUBLAS_STATUS_NOT_SUPPORTED,
+          "the bias lacks the %u-byte alignment that the heuristic was promised",
+          algorithm.bias_alignment);
   REQUIRE(gemm.workspace_size >= algorithm.promised.workspace_size, INVALID_ARGUMENT,
           "the workspace has %zu bytes, and the algorithm needs %zu", gemm.workspace_size,
           algorithm.promised.workspace_size);
@@ -88,7 +188,19 @@ int cublasLtMatmulDescDestroy(void* handle) {
 }
 
 int cublasLtMatmulDescSetAttribute(void* handle, int number, const void* bytes, std::size_t size) {
-  return light.set_description(__func__, handle, {number, bytes, size});
+  Attribute attribute{number, bytes, size};
+  if (number != DESC_FAST_ACCUM && number != DESC_A_SCALE_MODE && number != DESC_B_SCALE_MODE) {
+    return light.set_description(__func__, handle, attribute);
+  }
+  return DIALECT.serve(__func__, [&](Call&) {
+    MatmulDescription& description = light.descriptions.get(handle);
+    if (number == DESC_FAST_ACCUM) {
+      description.fast_accumulation = attribute.as<std::int8_t>();
+    } else {
+      Scales& scales = number == DESC_A_SCALE_MODE ? description.scale_a : description.scale_b;
+      scales.mode = scale_mode_from(attribute);
+    }
+  });
 }
 
 int cublasLtMatrixLayoutCreate(void** handle, int type, std::uint64_t rows, std::uint64_t columns,
@@ -141,13 +253,16 @@ int cublasLtMatmulAlgoGetHeuristic(void* handle, void* description_handle, void*
             "there is no room for a result");
     const Preference& preference = light.preferences.get(preference_handle);
     *returned = 0;
+    require_valid_scales(gemm);
     auto alignment = *std::min_element(preference.alignments, preference.alignments + 4);
-    if (!is_supported(description, gemm) || alignment < FP8_ALIGNMENT) {
-      answer(CUBLAS_STATUS_NOT_SUPPORTED);
+    if (!is_supported(description, gemm, alignment)) answer(CUBLAS_STATUS_NOT_SUPPORTED);
+    *returned = algorithms_to_offer(requested);
+    for (int index = 0; index < *returned; ++index) {
+      Algorithm algorithm{
+          ALGORITHM_MAGIC, preference, variant_of(description), alignment_of(description.bias),
+          index,           {}};
+      results[index] = {algorithm, preference.workspace_size, CUBLAS_STATUS_SUCCESS, 1, {}};
     }
-    if (!machine.offers_algorithms) return;
-    results[0] = {{ALGORITHM_MAGIC, preference, {}}, preference.workspace_size, 0, 1, {}};
-    *returned = 1;
   };
   return light.heuristic(__func__, handle, description_handle, {a, b, c, d}, offer);
 }
@@ -156,19 +271,26 @@ int cublasLtMatmul(void* handle, void* description_handle, const void* alpha, co
                    void* a_layout, const void* b, void* b_layout, const void* beta, const void* c,
                    void* c_layout, void* d, void* d_layout, const Algorithm* algorithm,
                    void* workspace, std::size_t workspace_size, void* stream) {
-  auto accept = [&](Call& call, const MatmulDescription& description, const Gemm& gemm) {
+  auto accept = [&](Call& call, const MatmulDescription& description, Gemm& gemm) {
     aligned_workspace(workspace);
     std::uint32_t schemes = algorithm ? algorithm->promised.reduction_schemes : ~0u;
     call.note("reduced_precision_sums",
               bool(schemes & (REDUCTION_INPLACE | REDUCTION_OUTPUT_TYPE)));
 
-    if (algorithm) require_promises_kept(*algorithm, gemm);
-    bool aligned = (gemm.a.start | gemm.b.start | gemm.c.start | gemm.d.start) % FP8_ALIGNMENT == 0;
-    if (!is_supported(description, gemm) || !aligned || !(algorithm || machine.offers_algorithms)) {
+    require_valid_scales(gemm);
+    if (algorithm) require_promises_kept(*algorithm, description, gemm);
+    auto alignment = alignment_of(gemm.a.start | gemm.b.start | gemm.c.start | gemm.d.start);
+    if (!is_supported(description, gemm, alignment) || !(algorithm || machine.offers_algorithms)) {
       answer(CUBLAS_STATUS_NOT_SUPPORTED);
     }
-    require_aligned_scale("the scale of A", description.scale_a);
-    require_aligned_scale("the scale of B", description.scale_b);
+    require_aligned_scale("the scale of A", gemm.scale_a);
+    require_aligned_scale("the scale of B", gemm.scale_b);
+
+    use_algorithm(call, gemm, algorithm ? algorithm->index : 0);
+    gemm.tf32 = description.compute_type == COMPUTE_32F_FAST_TF32 && architecture() >= 80;
+    gemm.epilogue.bias_type = bias_type_for(gemm);
+    // As on an H100, whose float32 ReLU turns NaN into 0.
+    gemm.epilogue.relu_keeps_nan = gemm.d.type != Type::f32;
   };
   LightLayouts layouts{a_layout, b_layout, c_layout, d_layout};
   return light.matmul(__func__,

@@ -131,7 +131,7 @@ int nvrtcCompileProgram(void* handle, int option_count, const char* const* optio
     Compilation result;
     {
       Unlocked unlocked;
-      result = compile(image.source, Vendor::nvidia);
+      result = compile(image.source, Vendor::nvidia, image.architecture);
     }
     program.log = result.log;
     if (result.library.empty()) answer(NVRTC_ERROR_COMPILATION);

@@ -26,7 +26,7 @@ enum BlasStatus {
 #undef X
 };
 
-enum ComputeType { COMPUTE_32F = 2, COMPUTE_64F = 7 };
+enum ComputeType { COMPUTE_32F = 2, COMPUTE_64F = 7, COMPUTE_32I = 9 };
 enum { OP_N = 111, OP_C = 113 };
 
 // From a hipDataType.
@@ -35,8 +35,10 @@ inline Type type_from(int code) {
     case 0: return Type::f32;
     case 1: return Type::f64;
     case 2: return Type::f16;
+    case 3: return Type::i8;
     case 4: return Type::c64;
     case 5: return Type::c128;
+    case 10: return Type::i32;
     case 14: return Type::bf16;
     case 28: return Type::e4m3;
     case 29: return Type::e5m2;

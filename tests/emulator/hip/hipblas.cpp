@@ -18,6 +18,8 @@ Type old_type_from(int code) {
     case 152: return Type::f64;
     case 154: return Type::c64;
     case 155: return Type::c128;
+    case 160: return Type::i8;
+    case 162: return Type::i32;
     case 168: return Type::bf16;
   }
   REQUIRE(code == 153 || (code >= 160 && code <= 169), HIPBLAS_STATUS_INVALID_ENUM,
@@ -30,6 +32,7 @@ Type old_type_from(int code) {
 bool names_accumulator(int compute_type, Type accumulator, bool old_types) {
   if (old_types) return old_type_from(compute_type) == accumulator;
   require_compute_type(compute_type);
+  if (accumulator == Type::i32) return compute_type == COMPUTE_32I;
   return compute_type == (part_of(accumulator) == Type::f64 ? COMPUTE_64F : COMPUTE_32F);
 }
 
@@ -41,7 +44,7 @@ int serve_gemm(const char* name, void* pointer, const GemmArguments& given, bool
     REQUIRE(given.algorithm == GEMM_DEFAULT, HIPBLAS_STATUS_INVALID_ENUM, "%d is not an algorithm",
             given.algorithm);
     if (!names_accumulator(given.compute_type, gemm.accumulator, old_types) ||
-        !has_usual_types(gemm)) {
+        !(has_usual_types(gemm) || is_int8_to_int32(gemm))) {
       answer(HIPBLAS_STATUS_NOT_SUPPORTED);
     }
     // Other hardware takes the request and computes in float32.

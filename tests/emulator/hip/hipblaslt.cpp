@@ -1,4 +1,4 @@
-// libhipblaslt. Only FP8 products are emulated.
+// libhipblaslt. Products of FP8, float16, bfloat16 and float32 are emulated.
 #include <cstdio>
 #include <cstdlib>
 
@@ -8,7 +8,15 @@
 namespace emulator::hip {
 namespace {
 
-enum { DESC_TRANSA = 0, DESC_TRANSB = 1, DESC_A_SCALE_POINTER = 5, DESC_B_SCALE_POINTER = 6 };
+enum {
+  DESC_TRANSA = 0,
+  DESC_TRANSB = 1,
+  DESC_EPILOGUE = 2,
+  DESC_BIAS_POINTER = 3,
+  DESC_BIAS_DATA_TYPE = 4,
+  DESC_A_SCALE_POINTER = 5,
+  DESC_B_SCALE_POINTER = 6,
+};
 enum { LAYOUT_BATCH_COUNT = 0, LAYOUT_STRIDED_BATCH_OFFSET = 1 };
 enum { PREF_MAX_WORKSPACE_BYTES = 1 };
 
@@ -19,6 +27,7 @@ struct Algorithm {
   std::uint64_t magic;
   std::int32_t device;
   bool reads_scale_a, reads_scale_b;
+  std::uint8_t epilogue, index;
   std::size_t workspace_size;
 };
 
@@ -34,6 +43,7 @@ static_assert(sizeof(Algorithm) == 24 && sizeof(HeuristicResult) == 56);
 
 auto& light =
     *new LightBlas(DIALECT, {DESC_TRANSA, DESC_TRANSB, DESC_A_SCALE_POINTER, DESC_B_SCALE_POINTER,
+                             DESC_EPILOGUE, DESC_BIAS_POINTER, DESC_BIAS_DATA_TYPE,
                              LAYOUT_BATCH_COUNT, LAYOUT_STRIDED_BATCH_OFFSET});
 
 // Whether the hardware multiplies this encoding, and this release has the kernels.
@@ -44,11 +54,36 @@ bool has_kernels_for(Type type) {
   return (name == "gfx1200" || name == "gfx1201") && is_ocp_fp8(type) && rocm_is_at_least(6, 4);
 }
 
-bool is_supported(const MatmulDescription& description, const Gemm& gemm) {
+bool supports_fp8(const Gemm& gemm) {
   bool sizes = rocm_is_at_least(6, 3) ||
                (has_aligned_columns(gemm, 16) && gemm.d.rows % 16 == 0 && gemm.d.columns % 16 == 0);
-  return is_usual_fp8(gemm) && description.compute_type == COMPUTE_32F &&
-         has_kernels_for(gemm.a.type) && has_kernels_for(gemm.b.type) && sizes;
+  return is_usual_fp8(gemm) && has_kernels_for(gemm.a.type) && has_kernels_for(gemm.b.type) &&
+         sizes;
+}
+
+bool supports_dense(const Gemm& gemm) {
+  std::string name = current_processor();
+  bool has_kernels = name == "gfx90a" || name.rfind("gfx110", 0) == 0 ||
+                     has_kernels_for(Type::e4m3fnuz) || has_kernels_for(Type::e4m3);
+  return is_usual_dense(gemm) && has_kernels && !gemm.scale_a.start && !gemm.scale_b.start;
+}
+
+bool supports_bias(const Gemm& gemm) {
+  Type type = gemm.epilogue.bias_type;
+  return type == gemm.d.type || type == Type::f32 ||
+         (type == Type::bf16 && is_fp8(gemm.a.type) && gemm.d.type == Type::f32);
+}
+
+bool is_supported(const MatmulDescription& description, const Gemm& gemm) {
+  return description.compute_type == COMPUTE_32F && (supports_fp8(gemm) || supports_dense(gemm)) &&
+         (!gemm.epilogue.has_bias || supports_bias(gemm));
+}
+
+void require_certain_bias_type(const MatmulDescription& description, const Gemm& gemm) {
+  bool varies = gemm.epilogue.has_bias && is_fp8(gemm.a.type) && gemm.d.type == Type::f32;
+  REQUIRE(!varies || description.bias_type, INVALID_ARGUMENT,
+          "the bias needs BIAS_DATA_TYPE: from FP8 to float32, some releases take it for float32 "
+          "and others for bfloat16");
 }
 
 void require_promises_kept(const Algorithm* algorithm, const MatmulDescription& description,
@@ -59,10 +94,12 @@ void require_promises_kept(const Algorithm* algorithm, const MatmulDescription& 
   REQUIRE(gemm.workspace_size >= algorithm->workspace_size, INVALID_ARGUMENT,
           "the workspace has %zu bytes, and the algorithm needs %zu", gemm.workspace_size,
           algorithm->workspace_size);
-  REQUIRE(algorithm->reads_scale_a == bool(description.scale_a) &&
-              algorithm->reads_scale_b == bool(description.scale_b),
+  REQUIRE(algorithm->reads_scale_a == bool(gemm.scale_a.start) &&
+              algorithm->reads_scale_b == bool(gemm.scale_b.start),
           INVALID_ARGUMENT,
           "the scales that are set are not those that were set for the heuristic");
+  REQUIRE(algorithm->epilogue == description.epilogue, INVALID_ARGUMENT,
+          "the epilogue is not the one that was set for the heuristic");
 }
 
 }  // namespace
@@ -133,11 +170,15 @@ int hipblasLtMatmulAlgoGetHeuristic(void* handle, void* description_handle, void
             "there is no room for a result");
     const Preference& preference = light.preferences.get(preference_handle);
     *returned = 0;
-    if (!is_supported(description, gemm) || !machine.offers_algorithms) return;
-    Algorithm algorithm{ALGORITHM_MAGIC, runtime().current_device(), bool(description.scale_a),
-                        bool(description.scale_b), preference.workspace_size};
-    results[0] = {algorithm, preference.workspace_size, HIPBLAS_STATUS_SUCCESS, 1, {}};
-    *returned = 1;
+    if (!is_supported(description, gemm)) return;
+    *returned = algorithms_to_offer(requested);
+    for (std::uint8_t index = 0; index < *returned; ++index) {
+      Algorithm algorithm{
+          ALGORITHM_MAGIC,          runtime().current_device(),         bool(gemm.scale_a.start),
+          bool(gemm.scale_b.start), std::uint8_t(description.epilogue), index,
+          preference.workspace_size};
+      results[index] = {algorithm, preference.workspace_size, HIPBLAS_STATUS_SUCCESS, 1, {}};
+    }
   };
   return light.heuristic(__func__, handle, description_handle, {a, b, c, d}, offer);
 }
@@ -146,10 +187,12 @@ int hipblasLtMatmul(void* handle, void* description_handle, const void* alpha, c
                     void* a_layout, const void* b, void* b_layout, const void* beta, const void* c,
                     void* c_layout, void* d, void* d_layout, const Algorithm* algorithm,
                     void* workspace, std::size_t workspace_size, void* stream) {
-  auto accept = [&](Call&, const MatmulDescription& description, const Gemm& gemm) {
+  auto accept = [&](Call& call, const MatmulDescription& description, Gemm& gemm) {
     require_no_pending_error();
     require_promises_kept(algorithm, description, gemm);
     if (!is_supported(description, gemm)) answer(HIPBLAS_STATUS_NOT_SUPPORTED);
+    require_certain_bias_type(description, gemm);
+    use_algorithm(call, gemm, algorithm->index);
   };
   LightLayouts layouts{a_layout, b_layout, c_layout, d_layout};
   return light.matmul(__func__,

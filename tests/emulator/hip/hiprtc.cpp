@@ -96,7 +96,7 @@ int hiprtcCompileProgram(void* handle, int option_count, const char* const* opti
     Compilation result;
     {
       Unlocked unlocked;
-      result = compile(image.source, Vendor::amd);
+      result = compile(image.source, Vendor::amd, image.architecture);
     }
     program.log = result.log;
     if (result.library.empty()) answer(HIPRTC_ERROR_COMPILATION);

@@ -10,6 +10,8 @@ struct Dim3 {
 
 enum class Shuffle { down, up, butterfly, indexed };
 
+enum class TileType { float16, bfloat16, int8 };
+
 // Filled in by the emulator before it runs a thread.
 struct Frame {
   Dim3 thread, block, block_size, grid_size;
@@ -17,6 +19,7 @@ struct Frame {
   void (*barrier)(int line);
   unsigned long long (*shuffle)(Shuffle kind, unsigned long long mask, unsigned long long value,
                                 unsigned operand, int width, int line);
+  void (*multiply)(TileType type, void* sums, const unsigned* a, const unsigned* b, int line);
   void (*misaligned)(const void* address, const char* type, unsigned long alignment, int line);
 };
 

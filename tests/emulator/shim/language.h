@@ -18,6 +18,8 @@ __attribute__((section(".data"))) static emulator::Frame emulator_frame;
 #define __shared__ static
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
+// Unlike the keyword, the attribute may follow `static`, as in `__shared__ alignas(16) float`.
+#define alignas(bytes) __align__(bytes)
 
 #define threadIdx (emulator_frame.thread)
 #define blockIdx (emulator_frame.block)
@@ -60,6 +62,18 @@ EMULATOR_WAVE_SHUFFLE(__shfl_up)
 EMULATOR_WAVE_SHUFFLE(__shfl_xor)
 EMULATOR_WAVE_SHUFFLE(__shfl)
 
+// What gpuarray's CUDA prelude makes of mma.sync. core/compiler.cpp says which targets have it.
+#ifdef HARDWARE_TILES
+#define EMULATOR_MULTIPLY(type, Sum)                                                          \
+  inline void hardware_multiply_##type(Sum(&sums)[4], const unsigned (&a)[4],                 \
+                                       const unsigned (&b)[2], int line = __builtin_LINE()) { \
+    emulator_frame.multiply(emulator::TileType::type, sums, a, b, line);                      \
+  }
+EMULATOR_MULTIPLY(float16, float)
+EMULATOR_MULTIPLY(bfloat16, float)
+EMULATOR_MULTIPLY(int8, int)
+#endif
+
 inline unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
 inline float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
 inline int __float_as_int(float x) { return __builtin_bit_cast(int, x); }
@@ -74,7 +88,16 @@ inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b)
   return (unsigned __int128)a * b >> 64;
 }
 
-// A thread gives way only at a barrier or a shuffle, so these need nothing special.
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
+  unsigned long long bytes = (unsigned long long)high << 32 | low;
+  unsigned result = 0;
+  for (int place = 0; place < 4; ++place) {
+    result |= (bytes >> 8 * (selector >> 4 * place & 7) & 0xFF) << 8 * place;
+  }
+  return result;
+}
+
+// A thread gives way only where it must wait for others, so these need nothing special.
 inline void __threadfence() {}
 
 #define EMULATOR_ATOMIC(name, result)                     \
