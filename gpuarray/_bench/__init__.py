@@ -2,6 +2,9 @@
 
 `suites` lists `cases`; `measure` checks each on all the `libraries` and has them take turns,
 which gives `results`; `report` prints those.
+
+The `quantized` and `llama` suites share `operands` between many `works`, and `trials` has any set
+of those take turns. `tune_command` is `python -m gpuarray tune`.
 """
 
 from gpuarray._bench.command import run

@@ -58,6 +58,11 @@ def widen_for_sums(bound: float, sums: HostArray, terms: int, dtype: str) -> flo
     return (bound + 4 * accumulator * math.sqrt(terms)) * cancellation
 
 
+def widen_for_chance(bound: float, count: int) -> float:
+    """Let a bound on the typical error hold for an error measured on only this many values."""
+    return bound * (1 + 4 / math.sqrt(count))
+
+
 def sample(shape: Shape) -> tuple[slice, ...]:
     """Pick rows, columns and batches to check; a short axis is taken whole.
 

@@ -2,14 +2,16 @@
 
 import argparse
 import warnings
+from collections.abc import Sequence
 
 import gpuarray as ga
-from gpuarray._bench import report
+from gpuarray._bench import llama, llama_report, report
 from gpuarray._bench.data import HostData
-from gpuarray._bench.libraries import Ours
+from gpuarray._bench.libraries import Library, Ours
 from gpuarray._bench.measure import measure
 from gpuarray._bench.options import Settings, read_settings
-from gpuarray._bench.peers import load_peers
+from gpuarray._bench.peers import Torch, load_peers
+from gpuarray._bench.quantized import run_quantized
 from gpuarray._bench.results import Result
 from gpuarray._bench.startup import measure_startup
 from gpuarray._bench.suites import array_cases, latency_cases, product_cases
@@ -32,28 +34,57 @@ def _run_suites(device: ga.Device, settings: Settings) -> list[Result]:
     ours = Ours(device)
     peers, missing = load_peers(settings.peers, device)
     report.print_heading(peers, missing)
-    cases_of = {
-        "products": product_cases(settings.product_sizes, with_complex=settings.with_complex),
-        "latency": latency_cases(),
-        "arrays": array_cases(settings.array_size),
-    }
+    # The other peers have no FP8 products.
+    torch = next((peer for peer in peers if isinstance(peer, Torch)), None)
     data = HostData()
     results: list[Result] = []
     for suite in settings.suites:
         if suite == "startup":
-            table = report.Table(suite, peers)
-            results.append(measure_startup(ours, peers))
-            table.add(results[-1])
+            results.append(_run_startup(ours, peers))
+        elif suite == "quantized":
+            results += run_quantized(max(settings.product_sizes), data, ours, torch, settings.pace)
+        elif suite == "llama":
+            results += _run_llama(settings, data, ours, torch)
         else:
-            cases = cases_of[suite]
-            entrants = [p for p in peers if any(p.refusal(case) is None for case in cases)]
-            table = report.Table(suite, entrants)
-            for peer in peers:
-                if peer not in entrants:
-                    table.remark(f"{peer.name} is left out: {peer.refusal(cases[-1])}")
-            pace = settings.pace.finer() if suite == "latency" else settings.pace
-            for case in cases:
-                results.append(measure(case, data, ours, entrants, pace))
-                table.add(results[-1])
-        table.close()
+            results += _run_cases(suite, settings, data, ours, peers)
+    return results
+
+
+def _run_startup(ours: Ours, peers: Sequence[Library]) -> Result:
+    table = report.SuiteTable("startup", peers)
+    result = measure_startup(ours, peers)
+    table.add(result)
+    table.close()
+    return result
+
+
+def _run_llama(settings: Settings, data: HostData, ours: Ours, torch: Torch | None) -> list[Result]:
+    llama_report.print_heading(settings.llama_divisor, with_torch=torch is not None)
+    # Over 500 calls are timed, each for about 0.1 s at this pace.
+    suite = llama.Llama(data, ours, torch, settings.pace.shorter())
+    for projection in llama.PROJECTIONS:
+        suite.measure(projection.shrunk(settings.llama_divisor), settings.llama_rows)
+    llama_report.print_tables(suite.tables)
+    return suite.results
+
+
+def _run_cases(
+    suite: str, settings: Settings, data: HostData, ours: Ours, peers: Sequence[Library]
+) -> list[Result]:
+    cases = {
+        "products": product_cases(settings.product_sizes, with_complex=settings.with_complex),
+        "latency": latency_cases(),
+        "arrays": array_cases(settings.array_size),
+    }[suite]
+    entrants = [p for p in peers if any(p.refusal(case) is None for case in cases)]
+    table = report.SuiteTable(suite, entrants)
+    for peer in peers:
+        if peer not in entrants:
+            table.remark(f"{peer.name} is left out: {peer.refusal(cases[-1])}")
+    pace = settings.pace.finer() if suite == "latency" else settings.pace
+    results = []
+    for case in cases:
+        results.append(measure(case, data, ours, entrants, pace))
+        table.add(results[-1])
+    table.close()
     return results

@@ -1,6 +1,7 @@
 """Random normal operands: made once on the host as float32, and converted on the device."""
 
 import math
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,23 +29,35 @@ class HostData:
         self._generator = np.random.default_rng(0)
         self._values: HostArray = np.empty(0, np.float32)
 
-    def sources(self, shapes: Sequence[Shape], dtype: str) -> list[HostArray]:
-        """Views, float32 or complex64, from which operands of these shapes and type are made."""
+    def sources(self, shapes: Sequence[Shape], dtype: str, first: int = 0) -> list[HostArray]:
+        """Views, float32 or complex64, from which operands of these shapes and type are made.
+
+        Each starts at its own place in the run, counted from the `first`.
+        """
         source_dtype = np.dtype(np.complex64 if dtype_named(dtype).kind == "c" else np.float32)
         counts = [math.prod(shape) * source_dtype.itemsize // 4 for shape in shapes]
-        self._grow(max(counts) + _SHIFT * len(shapes))
+        self._grow(max(counts) + _SHIFT * (first + len(shapes)))
         return [
             self._values[index * _SHIFT :][:count].view(source_dtype).reshape(shape)
-            for index, (shape, count) in enumerate(zip(shapes, counts, strict=True))
+            for index, (shape, count) in enumerate(zip(shapes, counts, strict=True), first)
         ]
 
     def _grow(self, count: int) -> None:
         old = self._values
         if count > old.size:
-            new = np.empty(count, np.float32)
+            new = np.empty(count + 2 * _SHIFT, np.float32)  # spares the next operands a copy
             new[: old.size] = old
             self._generator.standard_normal(dtype=np.float32, out=new[old.size :])
             self._values = new
+
+
+def require_host_memory(nbytes: int, host_libraries: int) -> None:
+    # A device refuses what it cannot hold, but the host overcommits and then kills the process.
+    # The source data and each library on the host take up to about twice the work's own bytes.
+    needed = 2 * nbytes * (1 + host_libraries)
+    present = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if needed > present:
+        raise MemoryError(f"needs about {needed >> 30} GiB on a host that has {present >> 30} GiB")
 
 
 def dtype_named(name: str) -> np.dtype[Any]:

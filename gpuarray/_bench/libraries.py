@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import gpuarray as ga
+from gpuarray._bench.accuracy import Expected, WrongResultError
 from gpuarray._bench.cases import Add, Case, Cast, Product, Sum
-from gpuarray._bench.data import FILL, FILLED_DTYPES, HostArray, dtype_named
+from gpuarray._bench.data import FILL, FILLED_DTYPES, HostArray, Shape, dtype_named
+from gpuarray._bench.schemes import Scheme
 
 Array = Any  # an array of whichever library
 Call = Callable[[], Array]
@@ -46,6 +48,13 @@ class Library(ABC):
 
     def dtype_name(self, array: Array) -> str:
         return str(array.dtype)
+
+    def check(self, answer: Array, dtype: str, shape: Shape, expected: Expected) -> float:
+        """Return the answer's error in norm, or raise if it is wrong."""
+        found = self.dtype_name(answer), tuple(answer.shape)
+        if found != (dtype, shape):
+            raise WrongResultError(f"got {found[0]} {found[1]}, not {dtype} {shape}")
+        return expected.check(self.download(answer[expected.where]))
 
     def operand(self, source: HostArray, dtype: str) -> Array:
         array = self.upload(source)
@@ -107,7 +116,19 @@ class Ours(Library):
             return super().bind_product(a, b, precision)
         return partial(ga.matmul, a, b, precision=precision)
 
-    def route(self, case: Product, operands: Sequence[Array]) -> tuple[str, str | None]:
+    def quantize(self, array: Array, scheme: Scheme) -> Array:
+        return ga.quantize(
+            array, scheme.format, scaling=scheme.scaling, block_size=scheme.block_size
+        )
+
+    def bind_linear(self, x: Array, w: Array) -> Call:
+        """As a user writes it, so with the `.T`. Peers pay for theirs, and for a frame, too."""
+        return lambda: x @ w.T
+
+    def bind_gelu_layer(self, x: Array, w: Array, bias: Array) -> Call:
+        return lambda: ga.gemm(x, w.T, bias=bias, activation="gelu")
+
+    def route(self, a: Array, b: Array, precision: str = "auto") -> tuple[str, str | None]:
         """The route that the product takes and, if that is a fallback, why."""
-        plan = ga.explain(operands[0], operands[1], precision=case.precision)
+        plan = ga.explain(a, b, precision=precision)
         return plan.route, plan.fallback

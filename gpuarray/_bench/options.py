@@ -1,13 +1,14 @@
 """The command's options, and the settings that follow from them on a device."""
 
 import argparse
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
+from gpuarray._bench import llama
 from gpuarray._bench.peers import PEERS
 from gpuarray._bench.timing import Pace
 
-SUITES = ("products", "latency", "arrays", "startup")
+SUITES = ("products", "latency", "arrays", "quantized", "startup", "llama")
 
 # Six rounds let each of two or three libraries go first equally often. A GPU lowers its clock
 # after some milliseconds at full power, so shorter batches would flatter whoever came after a rest.
@@ -21,6 +22,14 @@ _DEFAULT_SIZES = {
     (True, False): ((512,), 2048),
     (True, True): ((256,), 1024),
 }
+# Likewise for `llama`: what the sides of the weights are divided by, and the values of m.
+# PyTorch's FP8 needs the sides to stay multiples of 16.
+_LLAMA_SIZES = {
+    (False, False): (1, llama.ROWS),
+    (False, True): (4, (1, 32, 1024)),
+    (True, False): (32, (1, 16, 32, 256)),
+    (True, True): (64, (1, 32)),
+}
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,8 @@ class Settings:
     peers: tuple[str, ...]
     product_sizes: tuple[int, ...]
     array_size: int
+    llama_divisor: int
+    llama_rows: tuple[int, ...]
     with_complex: bool
     pace: Pace
 
@@ -40,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         type=_suite,
         metavar="SUITE",
-        help=f"any of {', '.join(SUITES)} (default: all)",
+        help=f"any of {', '.join(SUITES)} (default: all but llama, which is long)",
     )
     parser.add_argument(
         "--quick",
@@ -49,10 +60,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--sizes",
-        type=_sizes,
+        type=_numbers("4096,8192"),
         metavar="N,...",
-        help="sides of the square products; the largest also sizes the batches and the arrays "
-        "(default on a GPU: 4096,8192)",
+        help="sides of the square products; the largest also sizes the batches, the arrays and the "
+        "quantized suite (default on a GPU: 4096,8192)",
+    )
+    parser.add_argument(
+        "--rows",
+        type=_numbers("1,16,1024"),
+        metavar="M,...",
+        help="rows of activations in the llama suite "
+        f"(default on a GPU: {','.join(map(str, llama.ROWS))})",
     )
     parser.add_argument(
         "--peers",
@@ -66,16 +84,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def read_settings(arguments: argparse.Namespace, *, on_host: bool) -> Settings:
     quick: bool = arguments.quick
     product_sizes, array_size = _DEFAULT_SIZES[on_host, quick]
+    llama_divisor, llama_rows = _LLAMA_SIZES[on_host, quick]
     # Starting a peer takes seconds, which a quick run does not have.
-    default_suites = [suite for suite in SUITES if not (quick and suite == "startup")]
+    only_if_named = ("llama", "startup") if quick else ("llama",)
+    default_suites = [suite for suite in SUITES if suite not in only_if_named]
     return Settings(
         suites=tuple(dict.fromkeys(arguments.suites or default_suites)),
         peers=arguments.peers,
         product_sizes=arguments.sizes or product_sizes,
         array_size=max(arguments.sizes or [array_size]),
+        llama_divisor=llama_divisor,
+        llama_rows=arguments.rows or llama_rows,
         with_complex=not quick,
         pace=_QUICK if quick else _FULL,
     )
+
+
+def split(text: str) -> tuple[str, ...]:
+    """The distinct items of a list with commas."""
+    return tuple(dict.fromkeys(part.strip() for part in text.split(",")))
+
+
+def some_of(valid: Collection[str], what: str) -> Callable[[str], tuple[str, ...]]:
+    """The reader of an option that lists names."""
+    return lambda text: tuple(_one_of(valid, name, what) for name in split(text))
 
 
 def _suite(text: str) -> str:
@@ -83,17 +115,18 @@ def _suite(text: str) -> str:
 
 
 def _peers(text: str) -> tuple[str, ...]:
-    names = [_one_of([*PEERS, "none"], name.strip(), "peer") for name in text.split(",")]
-    return tuple(name for name in dict.fromkeys(names) if name != "none")
+    return tuple(name for name in some_of([*PEERS, "none"], "peer")(text) if name != "none")
 
 
-def _sizes(text: str) -> tuple[int, ...]:
-    parts = [part.strip() for part in text.split(",")]
-    if not all(part.isdecimal() and int(part) > 0 for part in parts):
-        raise argparse.ArgumentTypeError(
-            f"expected positive whole numbers such as 4096,8192, not {text!r}"
-        )
-    return tuple(dict.fromkeys(map(int, parts)))
+def _numbers(example: str) -> Callable[[str], tuple[int, ...]]:
+    def read(text: str) -> tuple[int, ...]:
+        if not all(part.isdecimal() and int(part) > 0 for part in split(text)):
+            raise argparse.ArgumentTypeError(
+                f"expected positive whole numbers such as {example}, not {text!r}"
+            )
+        return tuple(dict.fromkeys(map(int, split(text))))
+
+    return read
 
 
 def _one_of(valid: Collection[str], text: str, what: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from gpuarray._bench.cases import Case, Product
 from gpuarray._bench.data import HostArray
 from gpuarray._bench.libraries import Array, Call, Library
 from gpuarray._bench.results import describe
+from gpuarray._bench.schemes import Scheme
 
 
 class UnusablePeerError(Exception):
@@ -62,6 +64,13 @@ class CuPy(Library):
         mode = linalg.COMPUTE_TYPE_TF32 if precision == "tf32" else linalg.COMPUTE_TYPE_DEFAULT
         linalg.set_compute_type(np.float32, mode)
         return super().bind_product(a, b, precision)
+
+
+class _Scaled(NamedTuple):
+    """An FP8 matrix as PyTorch's users keep it. The scales are 0-d, or a column."""
+
+    codes: Array
+    scales: Array
 
 
 class Torch(Library):
@@ -117,6 +126,33 @@ class Torch(Library):
 
     def bind_cast(self, a: Array, dtype: str) -> Call:
         return partial(a.to, getattr(self._torch, dtype))
+
+    def quantize(self, array: Array, scheme: Scheme) -> _Scaled:
+        """Only to e4m3, with tensor or row scales. It is never timed."""
+        torch = self._torch
+        fp8 = torch.float8_e4m3fnuz if self._has_fnuz() else torch.float8_e4m3fn
+        magnitudes = array.abs()
+        largest = magnitudes.amax(-1, keepdim=True) if scheme.scaling == "row" else magnitudes.max()
+        scales = largest.float() / torch.finfo(fp8).max
+        return _Scaled((array.float() / scales).to(fp8), scales)
+
+    def bind_linear(self, x: Array, w: Array) -> Call:
+        if not isinstance(w, _Scaled):
+            return lambda: x @ w.T
+        (a, scale_a), (b, scale_b) = x, w
+        if scale_b.ndim:
+            scale_b = scale_b.reshape(1, -1)
+        scaled_mm, bfloat16 = self._torch._scaled_mm, self._torch.bfloat16
+        return lambda: scaled_mm(a, b.T, scale_a, scale_b, out_dtype=bfloat16, use_fast_accum=False)
+
+    def bind_gelu_layer(self, x: Array, w: Array, bias: Array) -> Call:
+        addmm, gelu = self._torch.addmm, self._torch.nn.functional.gelu
+        return lambda: gelu(addmm(bias, x, w.T), approximate="tanh")
+
+    def _has_fnuz(self) -> bool:
+        if self.on_host or not self._torch.version.hip:
+            return False
+        return "gfx94" in self._torch.cuda.get_device_properties(self._device).gcnArchName
 
 
 class NumPy(Library):

@@ -21,6 +21,9 @@ class Outcome:
     status: Status = "ok"
     reason: str = ""
     error: float | None = None
+    result_bytes: int = 0
+    route: str | None = None  # only gpuarray's products have one
+    fallback: str | None = None
     samples: list[float] = field(default_factory=list)  # seconds a call, one for each round
 
     @property
@@ -47,13 +50,11 @@ class Outcome:
 
 @dataclass
 class Result:
-    """All the libraries on one case. Start-up has no `case`, and only products have a `route`."""
+    """All the libraries on one case. Only the suites listed in `suites` have a `case`."""
 
     case: Case | None
     ours: Outcome
     peers: list[Outcome]
-    route: str | None = None
-    fallback: str | None = None
 
     @property
     def failed(self) -> bool:

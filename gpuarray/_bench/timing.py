@@ -20,6 +20,10 @@ class Pace:
         """More and shorter turns, for times set by the host, whose speed changes by the moment."""
         return Pace(self.rounds * 10, self.batch_seconds / 6)
 
+    def shorter(self) -> "Pace":
+        """As many turns but shorter, for suites of many calls."""
+        return Pace(self.rounds, self.batch_seconds / 4)
+
 
 def batch_timer(
     call: Callable[[], object], synchronize: Callable[[], None], batch_seconds: float

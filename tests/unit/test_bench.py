@@ -333,10 +333,11 @@ def test_the_next_precision_down_is_beyond_the_bounds(case, narrower):
 @pytest.mark.parametrize(
     ("line", "hint"),
     [
-        ("prodcts", "products, latency, arrays, startup"),
+        ("prodcts", "products, latency, arrays, quantized, startup, llama"),
         ("--peers jaxx", "cupy, torch, numpy, none"),
         ("--peers cupy,", "cupy, torch, numpy, none"),
         ("--sizes 4k", "4096,8192"),
+        ("--rows 1,few", "1,16,1024"),
         ("--sizes 0", "4096,8192"),
         ("--sizes=-4", "4096,8192"),
         ("--sizes 64,,128", "4096,8192"),
@@ -351,7 +352,7 @@ def test_a_bad_option_shows_the_right_form(capsys, line, hint):
 
 def test_defaults_on_a_gpu():
     settings = options.read_settings(parse(""), on_host=False)
-    assert settings.suites == options.SUITES
+    assert settings.suites == ("products", "latency", "arrays", "quantized", "startup")
     assert (settings.product_sizes, settings.array_size) == ((4096, 8192), 8192)
     labels = {case.size_label for case in product_cases(settings.product_sizes, with_complex=True)}
     assert labels == {"4096^3", "8192^3", "64 x 1024^3", "512 x 256^3"}

@@ -1,0 +1,57 @@
+"""Operands that many calls share, so that each is uploaded and quantized only once."""
+
+import math
+from functools import cached_property
+
+from gpuarray._bench.accuracy import sample
+from gpuarray._bench.data import HostArray, HostData, Shape, as_operand, require_host_memory
+from gpuarray._bench.libraries import Array, Ours
+from gpuarray._bench.peers import Torch
+from gpuarray._bench.schemes import Scheme
+
+Quantizer = Ours | Torch  # the libraries that have quantized products
+
+
+class Operand:
+    """Normal data times `scale`. Operands at different `position`s hold different values.
+
+    Nothing is made before it is asked for, so that a lack of memory ends only the calls that
+    need it. Results are checked on `lines` of the first axis: a sample, unless `whole`.
+    """
+
+    def __init__(
+        self,
+        data: HostData,
+        shape: Shape,
+        dtype: str,
+        position: int = 0,
+        *,
+        scale: float = 1,
+        whole: bool = False,
+    ) -> None:
+        self.shape, self.dtype, self.scale = shape, dtype, scale
+        self.lines = slice(None) if whole else sample(shape[:1])[0]
+        self._data, self._position = data, position
+        self._made: dict[tuple[Quantizer, Scheme | None], Array] = {}
+
+    def on(self, library: Quantizer, scheme: Scheme | None = None) -> Array:
+        """The library's own array, quantized if there is a scheme."""
+        if (library, scheme) not in self._made:
+            self._made[library, scheme] = self._make(library, scheme)
+        return self._made[library, scheme]
+
+    @cached_property
+    def exact_lines(self) -> HostArray:
+        """The values on `lines` before quantizing, in float64."""
+        return as_operand(self._source()[self.lines], self.dtype)
+
+    def _make(self, library: Quantizer, scheme: Scheme | None) -> Array:
+        if scheme is not None:
+            return library.quantize(self.on(library), scheme)
+        # On the host, quantizing and multiplying work on several float32 copies.
+        require_host_memory(4 * math.prod(self.shape), 3 * library.on_host)
+        return library.operand(self._source(), self.dtype)
+
+    def _source(self) -> HostArray:
+        (source,) = self._data.sources([self.shape], self.dtype, first=self._position)
+        return source if self.scale == 1 else source * self.scale
