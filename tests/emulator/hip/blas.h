@@ -26,7 +26,7 @@ enum BlasStatus {
 #undef X
 };
 
-enum ComputeType { COMPUTE_32F = 2, COMPUTE_64F = 7, COMPUTE_32I = 9 };
+enum ComputeType { COMPUTE_32F = 2, COMPUTE_32F_FAST_TF32 = 6, COMPUTE_64F = 7, COMPUTE_32I = 9 };
 enum { OP_N = 111, OP_C = 113 };
 
 // From a hipDataType.

@@ -75,7 +75,10 @@ bool supports_bias(const Gemm& gemm) {
 }
 
 bool is_supported(const MatmulDescription& description, const Gemm& gemm) {
-  return description.compute_type == COMPUTE_32F && (supports_fp8(gemm) || supports_dense(gemm)) &&
+  bool computes = description.compute_type == COMPUTE_32F ||
+                  (description.compute_type == COMPUTE_32F_FAST_TF32 && gemm.a.type == Type::f32 &&
+                   is_cdna3(current_processor()));
+  return computes && (supports_fp8(gemm) || supports_dense(gemm)) &&
          (!gemm.epilogue.has_bias || supports_bias(gemm));
 }
 
@@ -193,6 +196,7 @@ int hipblasLtMatmul(void* handle, void* description_handle, const void* alpha, c
     if (!is_supported(description, gemm)) answer(HIPBLAS_STATUS_NOT_SUPPORTED);
     require_certain_bias_type(description, gemm);
     use_algorithm(call, gemm, algorithm->index);
+    gemm.tf32 = description.compute_type == COMPUTE_32F_FAST_TF32;
   };
   LightLayouts layouts{a_layout, b_layout, c_layout, d_layout};
   return light.matmul(__func__,

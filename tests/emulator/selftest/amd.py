@@ -12,6 +12,7 @@ class Amd(Libraries):
         return any(hasattr(library, name) for library in self.libraries)
 
     def upload(self, array):
+        array = np.ascontiguousarray(array)
         address = self.make("hipMalloc", array.nbytes)
         self.call("hipMemcpyHtoDAsync", address, array, array.nbytes, 0)
         return address
@@ -52,39 +53,3 @@ class Amd(Libraries):
             *(np.float32([0]), c, data_type, 1, compute, 160),
         )
         return status, self.download(c, 1, np.float32)[0]
-
-
-class LightProduct:
-    """A float32 product of 16 by 16 FP8 matrices, with every byte of both the same."""
-
-    def __init__(self, gpu, data_type, byte):
-        self.gpu, self.handle = gpu, gpu.make("hipblasLtCreate")
-        self.description = gpu.make("hipblasLtMatmulDescCreate", 2, 0)
-        self.set(0, np.int32([112]))
-        self.inputs = gpu.make("hipblasLtMatrixLayoutCreate", data_type, 16, 16, 16)
-        self.output = gpu.make("hipblasLtMatrixLayoutCreate", 0, 16, 16, 16)
-        self.a = gpu.upload(np.full(256, byte, np.uint8))
-        self.c = gpu.upload(np.zeros(256, np.float32))
-        self.algorithm = ctypes.create_string_buffer(56)
-
-    def set(self, attribute, value):
-        name = "hipblasLtMatmulDescSetAttribute"
-        self.gpu.call(name, self.description, attribute, value, value.nbytes)
-
-    def algorithms(self):
-        preference, count = self.gpu.make("hipblasLtMatmulPreferenceCreate"), ctypes.c_int(-1)
-        self.gpu.call(
-            "hipblasLtMatmulAlgoGetHeuristic",
-            *(self.handle, self.description, self.inputs, self.inputs, self.output, self.output),
-            *(preference, 1, self.algorithm, ctypes.byref(count)),
-        )
-        return count.value
-
-    def run(self):
-        """The status, and one element of the result."""
-        status = self.gpu.status(
-            "hipblasLtMatmul",
-            *(self.handle, self.description, np.float32([1]), *(self.a, self.inputs) * 2),
-            *(np.float32([0]), *(self.c, self.output) * 2, self.algorithm, 0, 0, 0),
-        )
-        return status, self.gpu.download(self.c, 1, np.float32)[0]

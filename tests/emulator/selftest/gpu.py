@@ -10,17 +10,28 @@ import emulator
 NOT_READY = 600
 NOT_SUPPORTED = 15
 N, T, C = 0, 1, 2
-COMPUTE_32F, COMPUTE_64F, COMPUTE_TF32 = 68, 70, 77
+COMPUTE_32F, COMPUTE_64F, COMPUTE_32I, COMPUTE_TF32 = 68, 70, 72, 77
+BF16, E4M3, E5M2 = ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2
+E4M3_FNUZ, E5M2_FNUZ = ml_dtypes.float8_e4m3fnuz, ml_dtypes.float8_e5m2fnuz
 DATA_TYPES = {
     np.dtype(np.float32): 0,
     np.dtype(np.float64): 1,
     np.dtype(np.float16): 2,
+    np.dtype(np.int8): 3,
     np.dtype(np.complex64): 4,
     np.dtype(np.complex128): 5,
-    np.dtype(ml_dtypes.bfloat16): 14,
-    np.dtype(ml_dtypes.float8_e4m3fn): 28,
-    np.dtype(ml_dtypes.float8_e5m2): 29,
+    np.dtype(np.int32): 10,
+    np.dtype(BF16): 14,
+    np.dtype(E4M3): 28,
+    np.dtype(E5M2): 29,
+    np.dtype(E4M3_FNUZ): 1000,
+    np.dtype(E5M2_FNUZ): 1001,
 }
+
+
+def small_integers(shape, dtype, seed=0):
+    real, imaginary = np.random.default_rng(seed).integers(-4, 5, (2, *shape))
+    return (real + 1j * imaginary if np.dtype(dtype).kind == "c" else real).astype(dtype)
 
 
 def caught(text):

@@ -1,24 +1,28 @@
 """Host arrays are row-major here, so a column-major matrix is its array's transpose."""
 
-import ctypes
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import ml_dtypes
 import numpy as np
 import pytest
 
 import emulator
 
-from .gpu import COMPUTE_32F, COMPUTE_64F, COMPUTE_TF32, DATA_TYPES, NOT_SUPPORTED, C, N, T, caught
-
-BF16, E4M3, E5M2 = ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2
-
-
-def small_integers(shape, dtype, seed=0):
-    real, imaginary = np.random.default_rng(seed).integers(-4, 5, (2, *shape))
-    return (real + 1j * imaginary if np.dtype(dtype).kind == "c" else real).astype(dtype)
+from .gpu import (
+    BF16,
+    COMPUTE_32F,
+    COMPUTE_32I,
+    COMPUTE_64F,
+    COMPUTE_TF32,
+    DATA_TYPES,
+    NOT_SUPPORTED,
+    C,
+    N,
+    T,
+    caught,
+    small_integers,
+)
 
 
 class Product:
@@ -88,6 +92,33 @@ def test_every_16_bit_value_is_read_and_rounded_as_numpy_does(gpu, dtype):
     with np.errstate(all="ignore"):
         expected = (values.astype(np.float32) * 1.5).astype(dtype).astype(np.float32)
     np.testing.assert_array_equal(Product(gpu, values, factor).result().astype("f"), expected)
+
+
+def test_int8_products_are_exact_and_wrap(gpu):
+    random = np.random.default_rng(0)
+    a, b = (random.integers(-128, 128, shape, np.int8) for shape in [(2, 8, 68), (2, 68, 5)])
+    expected = a.astype(np.int32) @ b.astype(np.int32)
+    product = Product(gpu, a, b, np.int32, COMPUTE_32I)
+    np.testing.assert_array_equal(product.result(), expected)
+    factors = {"alpha": np.int32([2**30 + 1]), "beta": np.int32([-3])}
+    result = product.result(op_a=T, a=gpu.upload(a), lda=68, **factors)
+    np.testing.assert_array_equal(result, expected * (2**30 - 2))
+
+
+def test_int8_needs_whole_words_and_an_integer_compute_type(gpu):
+    ones = np.ones((2, 4, 4), np.int8)
+    product, room = Product(gpu, ones, ones, np.int32, COMPUTE_32I), gpu.allocate(64)
+    assert product.status(a=room + 4, b=room + 8) == 0
+    for changes in [
+        {"a": room + 2},
+        {"b": room + 1},
+        {"lda": 6},
+        {"ldb": 5},
+        {"stride_a": 18},
+        {"compute": COMPUTE_32F},
+        {"a_type": 10, "b_type": 10},
+    ]:
+        assert product.status(**changes) == NOT_SUPPORTED, changes
 
 
 def test_tf32_rounds_the_operands(gpu):
@@ -203,86 +234,14 @@ def test_two_threads_inside_one_handle(gpu, product):
     assert "two threads use one handle at once" in violations[0]
 
 
-class LightProduct:
-    """An FP8 product through cuBLASLt, scaled by 2 and 3."""
-
-    def __init__(self, gpu, a, b, operation_a=T):
-        self.gpu = gpu
-        (m, k), n = a.shape, b.shape[1]
-        self.shape = (n, m)
-        self.handle = gpu.make("cublasLtCreate")
-        self.description = gpu.make("cublasLtMatmulDescCreate", COMPUTE_32F, 0)
-        self.set(3, np.int32([operation_a]))
-        self.set(17, np.uintp([gpu.upload(np.float32([2]))]))
-        self.set(18, np.uintp([gpu.upload(np.float32([3]))]))
-        self.layouts = [
-            gpu.make("cublasLtMatrixLayoutCreate", DATA_TYPES[np.dtype(dtype)], rows, columns, rows)
-            for dtype, rows, columns in [(a.dtype, k, m), (b.dtype, k, n), ("f", m, n), ("f", m, n)]
-        ]
-        self.a, self.b, self.d = gpu.upload(a), gpu.upload(b.T), gpu.allocate(4 * m * n + 16)
-        self.algorithm = np.zeros(96, np.uint8)
-
-    def set(self, attribute, value):
-        name = "cublasLtMatmulDescSetAttribute"
-        return self.gpu.status(name, self.description, attribute, value, value.nbytes)
-
-    def choose(self):
-        """The heuristic's status and how many algorithms it gave."""
-        count, preference = ctypes.c_int(), self.gpu.make("cublasLtMatmulPreferenceCreate")
-        arguments = [self.description, *self.layouts, preference, 1, self.algorithm]
-        name = "cublasLtMatmulAlgoGetHeuristic"
-        return self.gpu.status(name, self.handle, *arguments, ctypes.byref(count)), count.value
-
-    def status(self, offset=0):
-        a, b, c, d = self.layouts
-        inputs = [np.float32([1]), self.a, a, self.b, b, np.float32([0])]
-        rest = [self.d + offset, c, self.d + offset, d, self.algorithm, 0, 0, 0]
-        return self.gpu.status("cublasLtMatmul", self.handle, self.description, *inputs, *rest)
-
-
-@pytest.mark.parametrize("dtype", [E4M3, E5M2])
-def test_every_fp8_value_is_read_and_scaled(gpu, dtype):
-    a = np.zeros((256, 16), dtype)
-    a[:, 3] = np.arange(256, dtype=np.uint8).view(dtype)
-    product = LightProduct(gpu, a, np.ones((16, 1), E4M3))
-    assert product.choose() == (0, 1)
-    assert product.status() == 0
-    np.testing.assert_array_equal(gpu.download(product.d, 256, "f"), 6 * a[:, 3].astype("f"))
-
-
-@pytest.mark.parametrize(
-    ("m", "k", "dtype", "operation"),
-    [(16, 16, E5M2, T), (16, 16, E4M3, N), (16, 24, E4M3, T), (3, 16, E4M3, T)],
-)
-def test_fp8_products_that_are_not_supported(gpu, m, k, dtype, operation):
-    product = LightProduct(gpu, np.ones((m, k), dtype), np.ones((k, 16), dtype), operation)
-    assert product.choose() == (NOT_SUPPORTED, 0)
-
-
-def test_the_rules_of_the_heuristic_and_its_descriptors(gpu):
-    product = LightProduct(gpu, np.ones((16, 16), E4M3), np.ones((16, 16), E4M3))
-    with emulator.no_algorithms():
-        assert product.choose() == (0, 0)
-    assert product.status() == 7
-    assert caught("did not come from the heuristic")
-    assert product.choose() == (0, 1)
-    assert product.status(offset=16) == NOT_SUPPORTED
-    assert caught("lacks the 256-byte alignment")
-    product.set(17, np.uintp([gpu.allocate(16) + 8]))
-    assert product.status() == NOT_SUPPORTED
-    assert caught("the scale of A is not aligned to 16 bytes")
-    assert product.set(3, np.int64([T])) == 7
-    assert caught("attribute 3 takes 4 bytes, not 8")
-
-
-def test_an_older_architecture_refuses_bfloat16_and_fp8():
+def test_an_older_architecture_refuses_bfloat16():
     script = """
         import numpy as np
-        from emulator.selftest.gpu import Gpu
-        from emulator.selftest.test_blas import BF16, E4M3, LightProduct, Product
+        from emulator.selftest.gpu import BF16, Gpu
+        from emulator.selftest.test_blas import Product
         gpu = Gpu()
         gpu.use(0)
-        wide, narrow = np.ones((1, 4, 4), BF16), np.ones((16, 16), E4M3)
-        print(Product(gpu, wide, wide).status(), LightProduct(gpu, narrow, narrow).choose()[0])
+        ones = np.ones((1, 4, 4), BF16)
+        print(Product(gpu, ones, ones).status())
     """
-    assert emulator.run(script, architecture=(7, 5)).stdout.split() == ["15", "15"]
+    assert emulator.run(script, architecture=(7, 5)).stdout == "15\n"

@@ -2,7 +2,6 @@
 
 import ctypes
 
-import ml_dtypes
 import numpy as np
 import pytest
 
@@ -10,12 +9,11 @@ import emulator
 from emulator import amd
 from emulator.support import machine_id, on
 
-from .amd import Amd, LightProduct
+from .amd import Amd
 from .gpu import Gpu, caught
 
 OLD, NEW = (151, 151), (0, 2)  # float32 as a data type and as a compute type
 INVALID_VALUE, INTERNAL_ERROR, NOT_SUPPORTED, INVALID_ENUM = 3, 6, 7, 10
-E4M3, E4M3_FNUZ, E5M2_FNUZ = 28, 1000, 1001
 BOTH_WAVES = amd((7, 2), "gfx942", "gfx1201")
 
 
@@ -109,33 +107,25 @@ def test_kernels_that_differ_in_a_function_they_call_are_not_shared():
         assert gpu.download(out, 1, np.int32) == [number]
 
 
-@on(BOTH_WAVES)
-def test_each_architecture_multiplies_only_its_own_fp8():
+@pytest.mark.parametrize(
+    ("machine", "abis"),
+    [
+        (amd((6, 4), "gfx942"), {"hipblasGemmEx": (160, 162, 162), "hipblasGemmEx_v2": (3, 10, 9)}),
+        (amd((7, 2), "gfx1201"), {"hipblasGemmEx": (3, 10, 9)}),
+    ],
+    ids=machine_id,
+)
+@on()
+def test_int8_products_on_each_abi(machine, abis):
     gpu = Amd()
-    for data_type, name in [(E4M3_FNUZ, "float8_e4m3fnuz"), (E5M2_FNUZ, "float8_e5m2fnuz")]:
-        for byte in [0x01, 0x40, 0x7F, 0x80, 0xFF]:
-            product = LightProduct(gpu, data_type, byte)
-            assert product.algorithms() == 1
-            value = float(np.uint8(byte).view(getattr(ml_dtypes, name)))
-            np.testing.assert_equal(product.run(), (0, 16 * value**2))
-    assert LightProduct(gpu, E4M3, 0).algorithms() == 0
-    gpu.call("hipSetDevice", 1)
-    assert [LightProduct(gpu, code, 0).algorithms() for code in (E4M3, E4M3_FNUZ)] == [1, 0]
-
-
-@on(BOTH_WAVES)
-def test_an_algorithm_is_for_the_scales_that_its_heuristic_saw():
-    gpu = Amd()
-    product, scale_a = LightProduct(gpu, E4M3_FNUZ, 0x40), 5
-    assert product.algorithms() == 1
-    product.set(scale_a, np.uintp([256]))
-    assert product.run() == (INVALID_VALUE, 0)
-    assert caught("not those that were set for the heuristic")
-    assert product.algorithms() == 1
-    assert product.run() == (INVALID_VALUE, 0)
-    assert caught("the scale of A is not inside one allocation")
-    product.set(scale_a, np.uintp([gpu.upload(np.float32([3]))]))
-    assert product.run() == (0, 48)
+    handle, a = gpu.make("hipblasCreate"), gpu.upload(np.int8([-128, 127, 3]))
+    for name, (int8, int32, compute) in abis.items():
+        c = gpu.upload(np.int32([5]))
+        inputs = (handle, 112, 111, 1, 1, 3, np.int32([2]), *(a, int8, 3) * 2, np.int32([-1]))
+        gpu.call(name, *inputs, c, int32, 1, compute, 160)
+        assert gpu.download(c, 1, np.int32) == [2 * (128**2 + 127**2 + 9) - 5]
+        in_float32 = OLD[1] if int8 == 160 else NEW[1]
+        assert gpu.status(name, *inputs, c, int32, 1, in_float32, 160) == NOT_SUPPORTED
 
 
 def test_hipblaslt_ends_a_process_that_has_no_device():
