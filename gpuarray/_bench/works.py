@@ -88,8 +88,10 @@ class Quantize(Work):
 
     def bind(self, library: Quantizer) -> Call:
         x, scheme = self.x.on(library), self.scheme
-        options = {"scaling": scheme.scaling, "block_size": scheme.block_size}
-        return partial(ga.quantize, x.T if self.transposed else x, scheme.format, **options)
+        source = x.T if self.transposed else x
+        return partial(
+            ga.quantize, source, scheme.format, scaling=scheme.scaling, block_size=scheme.block_size
+        )
 
     def check(self, library: Quantizer, answer: Array) -> float:
         x, found = self.x, answer.dequantize()

@@ -11,11 +11,13 @@ from gpuarray._bench import llama, llama_report, options, run, timing, trials
 from gpuarray._bench.data import HostData
 from gpuarray._bench.libraries import Ours
 from gpuarray._bench.operands import Operand
+from gpuarray._bench.quantized import run_quantized
 from gpuarray._bench.results import Outcome, Result
 from gpuarray._bench.schemes import NF4, ROW, SCHEMES, TENSOR
 from gpuarray._bench.works import Linear
 from unit.test_bench import Report, is_time, parse, raiser
 
+PACE = timing.Pace(rounds=1, batch_seconds=1e-6)
 # The smallest of each model's four.
 TWO_PROJECTIONS = llama.PROJECTIONS[1::4]
 
@@ -28,7 +30,7 @@ def ours():
 
 @pytest.fixture
 def bench(capsys, monkeypatch):
-    monkeypatch.setattr(options, "_QUICK", timing.Pace(rounds=1, batch_seconds=1e-6))
+    monkeypatch.setattr(options, "_QUICK", PACE)
     return lambda line: Report(run(parse(f"{line} --quick")), capsys.readouterr().out)
 
 
@@ -38,13 +40,13 @@ def two_projections(monkeypatch):
 
 
 def set_times(monkeypatch, seconds_of):
-    """Have each call take `seconds_of(work)`, in place of timing it."""
+    """Have each call take `seconds_of(library, work)`, in place of timing it."""
     seconds = {}
     try_work = trials._try
 
     def noting(library, work):
         trial = try_work(library, work)
-        seconds[trial.call] = seconds_of(work)
+        seconds[trial.call] = seconds_of(library, work)
         return trial
 
     monkeypatch.setattr(trials, "_try", noting)
@@ -69,7 +71,7 @@ def test_every_quantized_case_is_right(bench, size):
 
 
 def test_each_scaling_is_compared_with_the_tensor_scaled_product(bench, monkeypatch):
-    set_times(monkeypatch, lambda work: 4 if getattr(work, "w_scheme", None) == TENSOR else 5)
+    set_times(monkeypatch, lambda _, work: 4 if getattr(work, "w_scheme", None) == TENSOR else 5)
     products = table(bench("quantized --sizes 16 --peers none"), "q @ p.T")
     assert {row["Operands"]: row["Of tensor"] for row in products.rows} == {
         "fp8_e4m3 tensor": "1.00x",
@@ -82,7 +84,7 @@ def test_each_scaling_is_compared_with_the_tensor_scaled_product(bench, monkeypa
 
 
 def test_the_share_of_copy_counts_the_input_and_the_result(bench, monkeypatch):
-    set_times(monkeypatch, lambda work: 1e-6)
+    set_times(monkeypatch, lambda _, work: 1e-6)
     rows = table(bench("quantized --sizes 128 --peers none"), "quantize,").rows
     shares = {(row["Type"], row["Input"], row["Format"]): row["Of copy"] for row in rows}
     for dtype in ("bfloat16", "float32"):
@@ -153,7 +155,7 @@ def test_llama_has_a_table_for_each_work(bench):
 
 
 def test_nf4_is_compared_with_our_bfloat16(bench, two_projections, monkeypatch):
-    set_times(monkeypatch, lambda work: 2e-6 if work.w_scheme == NF4 else 5e-6)
+    set_times(monkeypatch, lambda _, work: 2e-6 if work.w_scheme == NF4 else 5e-6)
     nf4 = table(bench("llama --rows 16 --peers none"), "NF4")
     assert all(row["m=16"].startswith("2.50x (2.00 us)") for row in nf4.rows)
     assert "gpuarray bfloat16 took a fallback: BF16 needs" in nf4.text
@@ -230,6 +232,40 @@ def test_shrunk_weights_still_suit_torchs_fp8(line, on_host):
 
 
 # The peer
+
+
+@pytest.fixture
+def stand_in():
+    """In torch's place, which need not be installed."""
+    peer = Ours(ga.default_device())
+    peer.name = "torch"
+    return peer
+
+
+@pytest.mark.filterwarnings("ignore::gpuarray.FallbackWarning")
+@pytest.mark.parametrize(
+    ("our_bfloat16", "nf4"), [(9, (7, "torch")), (5, (5, "gpuarray bfloat16"))]
+)
+def test_each_work_is_beside_its_own_peer(ours, stand_in, monkeypatch, our_bfloat16, nf4):
+    def seconds(library, work):
+        if library is stand_in:
+            return {TENSOR: 2, ROW: 3, None: 7}[work.w_scheme]
+        return 1 if work.w_scheme else our_bfloat16
+
+    set_times(monkeypatch, seconds)
+    suite = llama.Llama(HostData(), ours, stand_in, PACE)
+    projection = llama.PROJECTIONS[0].shrunk(64)
+    suite.measure(projection, [4])
+    speedups = [cells[projection, 4].speedup() for cells in suite.tables.values()]
+    assert speedups == [(2, "torch"), (3, "torch"), (7, "torch"), (7, "torch"), nf4]
+
+
+@pytest.mark.filterwarnings("ignore::gpuarray.FallbackWarning")
+def test_the_epilogue_is_beside_the_peers(ours, stand_in, monkeypatch, capsys):
+    set_times(monkeypatch, lambda library, work: 3 if library is stand_in else 2)
+    run_quantized(16, HostData(), ours, stand_in, PACE)
+    rows = table(Report(0, capsys.readouterr().out), "gemm").rows
+    assert [(row["torch"], row["Speed-up"]) for row in rows] == [("3.00 s", "1.50x torch")] * 2
 
 
 def test_a_missing_torch_is_a_note(bench, two_projections, monkeypatch):
