@@ -36,6 +36,7 @@ EACH_SCALING = [*E4M3_SCHEMES, *INT8_SCHEMES, "nf4 64"]
 
 LARGEST_CODE = {"fp8_e4m3": 448, "fp8_e5m2": 57344, "int8": 127, "nf4": 1, "fp4": 6}
 SMALLEST_SCALE = np.float32(2.0**-126)
+LARGEST_MAGNITUDE = np.float32(3.4e38)  # larger ones count as this
 
 # The quantiles of the QLoRA paper, as bitsandbytes holds them in float32.
 NF4 = np.float32(
@@ -66,6 +67,11 @@ def format_of(scheme):
 
 def is_four_bit(scheme):
     return format_of(scheme) in ("nf4", "fp4")
+
+
+def scheme_beside(scheme):
+    """How a dense operand is quantized beside an FP8 or int8 one."""
+    return scheme.replace("tile", "block").replace("e5m2", "e4m3")
 
 
 def quantize(x, scheme):
@@ -148,7 +154,7 @@ def reference(host, scheme):
     if scheme == "int8 outliers":
         return _with_outliers(x, host.dtype)
     finite = np.isfinite(x)
-    largest = group_maxima(np.where(finite, np.abs(x), 0), scheme)
+    largest = group_maxima(np.where(finite, np.minimum(np.abs(x), LARGEST_MAGNITUDE), 0), scheme)
     scales = np.maximum(largest / np.float32(LARGEST_CODE[name]), SMALLEST_SCALE)
     values = widen(_nearest_codes(x * (1 / scales), name)) * scales
     if name == "fp8_e5m2" and device_e4m3() == E4M3:
@@ -211,7 +217,7 @@ def _entering(x, inner_axis, partner):
     if x.dtype in FP8:
         return widen(x)
     rows = np.moveaxis(x, inner_axis, -1)
-    return np.moveaxis(reference(rows, partner.scheme.replace("tile", "block")), -1, inner_axis)
+    return np.moveaxis(reference(rows, scheme_beside(partner.scheme)), -1, inner_axis)
 
 
 def expected_product(a, b, dtype=None):

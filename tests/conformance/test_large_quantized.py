@@ -24,6 +24,7 @@ from .quantized import (
     quantize,
     reference,
     sample,
+    scheme_beside,
 )
 
 pytestmark = pytest.mark.hardware
@@ -62,7 +63,7 @@ def check_large_product(x, weights, scheme):
     values = reference(some_rows(weights), scheme)
     assert_product(corners, some_rows(x), Quantized(q, values, q.dtype, scheme).T)
     if not is_four_bit(scheme):
-        x = quantize(x, scheme.replace("tile", "block").replace("e5m2", "e4m3")).dequantize()
+        x = quantize(x, scheme_beside(scheme)).dequantize()
     dense = ga.matmul(x, q.dequantize().T, dtype=ga.float32)
     assert relative_error(product, dense) < 2.0**-7
 
