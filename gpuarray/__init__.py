@@ -30,6 +30,7 @@ from gpuarray._core.array import ndarray
 from gpuarray._core.streams import Event, Stream, synchronize
 from gpuarray._devices import Device, default_device, devices
 from gpuarray._gemm.precision import precision
+from gpuarray._quant.array import QuantizedArray, quantize
 from gpuarray._routines import methods as _methods  # noqa: F401
 from gpuarray._routines.config import show_config
 from gpuarray._routines.copying import astype, copy, copyto
@@ -53,9 +54,10 @@ from gpuarray._routines.creation import (
     zeros_like,
 )
 from gpuarray._routines.exchange import from_dlpack
+from gpuarray._routines.gemm import gemm
+from gpuarray._routines.planning import explain, tune
 from gpuarray._routines.products import (
     dot,
-    explain,
     inner,
     matmul,
     matvec,
@@ -80,6 +82,7 @@ from gpuarray._routines.shapes import (
     swapaxes,
     transpose,
 )
+from gpuarray._routines.tensor_files import load_tensors, save_tensors
 from gpuarray._routines.ufuncs import (
     absolute,
     add,
@@ -130,6 +133,7 @@ __all__ = [
     "FallbackError",
     "FallbackWarning",
     "OutOfMemoryError",
+    "QuantizedArray",
     "Stream",
     "abs",
     "absolute",
@@ -181,6 +185,7 @@ __all__ = [
     "from_dlpack",
     "full",
     "full_like",
+    "gemm",
     "greater",
     "greater_equal",
     "identity",
@@ -199,6 +204,7 @@ __all__ = [
     "less",
     "less_equal",
     "linspace",
+    "load_tensors",
     "logical_and",
     "logical_not",
     "logical_or",
@@ -229,11 +235,13 @@ __all__ = [
     "pow",
     "power",
     "precision",
+    "quantize",
     "ravel",
     "real",
     "remainder",
     "reshape",
     "right_shift",
+    "save_tensors",
     "show_config",
     "sqrt",
     "square",
@@ -245,6 +253,7 @@ __all__ = [
     "tensordot",
     "transpose",
     "true_divide",
+    "tune",
     "uint8",
     "uint16",
     "uint32",

@@ -450,6 +450,8 @@ cdef class ndarray:
         return binary("matmul", other, self)
 
     def __imatmul__(self, other):
+        if hasattr(other, "_codes"):  # a quantized array, which is no operand of the others
+            return upward["matmul_in_place"](self, other)
         return binary("matmul_in_place", self, other)
 
 

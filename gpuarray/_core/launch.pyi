@@ -7,16 +7,22 @@ from gpuarray._runtime.prepared import Kernel, Product
 
 def common_context(*operands: object) -> Context | None: ...
 def launch(
-    kernel: Kernel, blocks: int, output: ndarray, words: Sequence[int | ndarray]
+    kernel: Kernel,
+    blocks: int,
+    output: ndarray,
+    words: Sequence[int | ndarray],
+    second: ndarray | None = None,
 ) -> None: ...
 def run_gemm(
     product: Product,
     a: ndarray,
     b: ndarray,
     c: ndarray,
-    scale: ndarray | None,
     start: Sequence[int],
     loops: tuple[Axis, ...],
+    scale_a: ndarray | None = None,
+    scale_b: ndarray | None = None,
+    terms: object = None,
 ) -> None: ...
 def copy_from_host(array: ndarray, host: int) -> None: ...
 def copy_to_host(array: ndarray, host: int) -> None: ...

@@ -5,7 +5,7 @@ from libcpp.vector cimport vector
 
 from gpuarray._core.array cimport ndarray
 from gpuarray._runtime.context cimport Queue
-from gpuarray._runtime.prepared cimport Kernel, Product
+from gpuarray._runtime.prepared cimport Extras, Kernel, Product
 
 from gpuarray._kernels.specs import THREADS
 
@@ -29,15 +29,18 @@ def common_context(*operands):
     return shared_context(operands)
 
 
-def launch(Kernel kernel not None, blocks, ndarray output not None, words):
-    """Each array among `words` becomes its address. Kernels loop if given too few blocks."""
+def launch(Kernel kernel not None, blocks, ndarray output not None, words, ndarray second=None):
+    """Each array among `words` becomes its address. Kernels loop if given too few blocks.
+
+    `second` is another array that the kernel writes.
+    """
     cdef Context context = output.storage.context
     cdef Queue queue = context.queue()
     cdef vector[int64_t] packed
     packed.reserve(len(words))
     for word in words:
-        if word is output:
-            packed.push_back(output.write(queue))
+        if word is output or word is second:
+            packed.push_back((<ndarray>word).write(queue))
         elif type(word) is ndarray:
             packed.push_back((<ndarray>word).read(queue))
         else:
@@ -46,29 +49,53 @@ def launch(Kernel kernel not None, blocks, ndarray output not None, words):
 
 
 def run_gemm(
-    Product product not None, ndarray a, ndarray b, ndarray c, ndarray scale, start, tuple loops
+    Product product not None,
+    ndarray a not None,
+    ndarray b not None,
+    ndarray c not None,
+    start,
+    tuple loops,
+    ndarray scale_a=None,
+    ndarray scale_b=None,
+    terms=None,
 ):
-    """Run the product at each position of `loops`: sizes, with byte strides for a, b and c."""
+    """Run the product at each position of `loops`: sizes, with byte strides for a, b and c.
+
+    Only a product that was prepared with Options takes `scale_b` or `terms`.
+    """
     cdef Queue queue = c.storage.context.queue()
-    cdef size_t scale_address = 0 if scale is None else scale.read(queue)
+    cdef Extras extras = Extras(address(scale_a, queue), address(scale_b, queue), 0, 0, 1, 0)
+    if terms is not None:
+        extras.alpha, extras.beta = terms.alpha, terms.beta
+        extras.addend, extras.bias = address(terms.addend, queue), address(terms.bias, queue)
     repeat_gemm(
-        queue, product, loops, scale_address,
-        a.read(queue) + <size_t>start[0],
-        b.read(queue) + <size_t>start[1],
-        c.write(queue) + <size_t>start[2],
+        queue, product, loops, extras, scale_b is None and terms is None,
+        a.read(queue), b.read(queue), c.write(queue), start[0], start[1], start[2],
     )
 
 
+cdef size_t address(ndarray array, Queue queue) except? 0:
+    return 0 if array is None else array.read(queue)
+
+
 cdef int repeat_gemm(
-    Queue queue, Product product, tuple loops, size_t scale, size_t a, size_t b, size_t c
+    Queue queue, Product product, tuple loops, Extras extras, bint plain,
+    size_t a, size_t b, size_t c, size_t in_a, size_t in_b, size_t in_c,
 ) except -1:
     cdef size_t count, a_step, b_step, c_step, i
+    a, b, c = a + in_a, b + in_b, c + in_c
+    if extras.addend:
+        extras.addend += in_c
+    if not loops and plain:
+        return queue.multiply(product, a, b, c, extras.scale_a)
     if not loops:
-        return queue.multiply(product, a, b, c, scale)
+        return queue.multiply_with(product, a, b, c, &extras)
     count, (a_step, b_step, c_step) = loops[0]
     inner = loops[1:]
     for i in range(count):
-        repeat_gemm(queue, product, inner, scale, a + i * a_step, b + i * b_step, c + i * c_step)
+        repeat_gemm(
+            queue, product, inner, extras, plain, a, b, c, i * a_step, i * b_step, i * c_step
+        )
     return 0
 
 

@@ -16,14 +16,19 @@ class Prepared:
         describe: Callable[[], str],
         shape: tuple[int, ...],
         dtype: DType,
-        run: Callable[[ndarray, ndarray, ndarray], None],
+        run: Callable[[Any, Any, ndarray, Any], None],
         product: Product | None,
         b_first: bool,
     ) -> None: ...
 
 def checked_precision(precision: str | None) -> str: ...
-def plan_for(a: ndarray, b: ndarray, dtype: Any, precision: str | None) -> Any: ...
+def plan_for(a: object, b: object, dtype: Any, precision: str | None) -> Any: ...
 def forget_plans() -> None: ...
 def multiply(
-    a: ndarray, b: ndarray, out: ndarray | None, dtype: Any, precision: str | None
+    a: object,
+    b: object,
+    out: ndarray | None,
+    dtype: Any,
+    precision: str | None,
+    terms: object = None,
 ) -> ndarray: ...

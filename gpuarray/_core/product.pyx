@@ -1,4 +1,8 @@
-"""The path of every product: one cache lookup, one allocation, one call."""
+"""The path of every product: one cache lookup, one allocation, one call.
+
+An operand is an ndarray or a quantized array. Of the second kind this knows only `_signature`,
+bytes that tell its layouts apart, and `_codes`, the ndarray that holds its values.
+"""
 
 import sys
 from contextvars import ContextVar
@@ -39,8 +43,8 @@ cdef dict cache = {}
 cdef class Prepared:
     """A plan bound to a device, for operands of one layout.
 
-    `run(a, b, out)` carries it out. Where that is one GEMM on the operands as they lie, `product`
-    is that GEMM, and `b_first` says which operand is BLAS's first.
+    `run(a, b, out, terms)` carries it out. Where that is one GEMM on the operands as they lie,
+    `product` is that GEMM, and `b_first` says which operand is BLAS's first.
     """
 
     cdef readonly object plan
@@ -76,47 +80,63 @@ cdef int describe_operand(Py_ssize_t* words, ndarray array) noexcept:
     return 1 + 2 * array.rank
 
 
-cdef bytes signature(ndarray a, ndarray b, dtype, str mode):
+cdef inline ndarray array_in(operand):
+    return <ndarray>operand if type(operand) is ndarray else <ndarray?>operand._codes
+
+
+cdef signature(a, b, dtype, str mode, terms):
     cdef Py_ssize_t words[3 + 4 * MAX_NDIM]
     cdef int result = 31 if dtype is None else element_type(dtype).code
     cdef int used = 1
-    if a.storage.context is not b.storage.context:
-        shared_context((a, b))
-    words[0] = (a.storage.context.number * 32 + result) * 32 + <int>precision_codes[mode]
-    used += describe_operand(words + used, a)
-    used += describe_operand(words + used, b)
-    return PyBytes_FromStringAndSize(<char*>words, used * sizeof(Py_ssize_t))
+    cdef ndarray left = array_in(a), right = array_in(b)
+    if left.storage.context is not right.storage.context:
+        shared_context((left, right))
+    words[0] = (left.storage.context.number * 32 + result) * 32 + <int>precision_codes[mode]
+    used += describe_operand(words + used, left)
+    used += describe_operand(words + used, right)
+    arrays = PyBytes_FromStringAndSize(<char*>words, used * sizeof(Py_ssize_t))
+    if left is a and right is b and terms is None:
+        return arrays
+    return (
+        arrays,
+        None if left is a else a._signature,
+        None if right is b else b._signature,
+        None if terms is None else terms.request,
+    )
 
 
-cdef Prepared look_up(ndarray a, ndarray b, dtype, str mode, declined):
-    key = signature(a, b, dtype, mode)
+cdef Prepared look_up(a, b, dtype, str mode, terms, declined):
+    key = signature(a, b, dtype, mode, terms)
     prepared = cache.get(key) if declined is None else None
     if prepared is None:
-        prepared = upward["prepare_product"](a, b, dtype, mode, declined)
+        prepared = upward["prepare_product"](a, b, dtype, mode, terms, declined)
         if len(cache) >= CACHE_SIZE:
             cache.pop(next(iter(cache)))
         cache[key] = prepared
     return prepared
 
 
-def plan_for(ndarray a not None, ndarray b not None, dtype, precision):
-    return look_up(a, b, dtype, checked_precision(precision), None).plan
+def plan_for(a, b, dtype, precision):
+    return look_up(a, b, dtype, checked_precision(precision), None, None).plan
 
 
 def forget_plans():
     cache.clear()
 
 
-def multiply(ndarray a not None, ndarray b not None, ndarray out, dtype, precision):
-    """a @ b. The result goes into `out` if that takes it as it is, or else into a new array."""
+def multiply(a, b, ndarray out, dtype, precision, terms=None):
+    """a @ b, with gemm's `terms` if any.
+
+    The result goes into `out` if that takes it as it is, or else into a new array.
+    """
     cdef str mode = checked_precision(precision)
-    cdef Prepared prepared = look_up(a, b, dtype, mode, None)
+    cdef Prepared prepared = look_up(a, b, dtype, mode, terms, None)
     try:
-        return carry_out(prepared, a, b, out)
+        return carry_out(prepared, a, b, out, terms)
     except DeclinedError as error:
         # GemmEx tells what it does not support only when it is called.
         declined = str(error)
-    return carry_out(look_up(a, b, dtype, mode, declined), a, b, out)
+    return carry_out(look_up(a, b, dtype, mode, terms, declined), a, b, out, terms)
 
 
 cdef bint takes_result(ndarray out, Prepared prepared, ndarray a, ndarray b) except -1:
@@ -130,7 +150,8 @@ cdef bint takes_result(ndarray out, Prepared prepared, ndarray a, ndarray b) exc
     )
 
 
-cdef ndarray carry_out(Prepared prepared, ndarray a, ndarray b, ndarray out):
+cdef ndarray carry_out(Prepared prepared, left, right, ndarray out, terms):
+    cdef ndarray a = array_in(left), b = array_in(right)
     cdef Queue queue = a.storage.context.queue()
     cdef Layout layout
     cdef bint is_new = out is None or not takes_result(out, prepared, a, b)
@@ -141,7 +162,7 @@ cdef ndarray carry_out(Prepared prepared, ndarray a, ndarray b, ndarray out):
         out = allocate_array(queue, prepared.type, &layout, NULL)
 
     if prepared.product is None:
-        prepared.run(a, b, out)
+        prepared.run(left, right, out, terms)
     elif prepared.b_first:
         queue.multiply(prepared.product, b.read(queue), a.read(queue), out.write(queue), 0)
     else:

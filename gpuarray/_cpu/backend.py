@@ -38,8 +38,10 @@ def describe_host() -> Capabilities:
             feature: f"{title} needs a GPU's matrix units; the device is cpu."
             for feature, title in FEATURE_TITLES.items()
         },
+        shortcuts=frozenset(),
         fp8_type=E4M3,
         fp8_pairs=frozenset(),
+        fp8_rows=1,
         max_gemm_size=sys.maxsize,
         max_gemm_batch=sys.maxsize,
         max_gemv_span=sys.maxsize,

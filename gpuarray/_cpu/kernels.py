@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from gpuarray._cpu import quantized
 from gpuarray._cpu.memory import array_at
 from gpuarray._kernels.operations import OPERATIONS
+from gpuarray._kernels.quantized_specs import ColumnsSpec, DecodeSpec, DequantizeSpec, QuantizeSpec
 from gpuarray._kernels.specs import (
     Access,
     Expression,
@@ -167,11 +169,15 @@ def _rescale(spec: RescaleSpec, words: Words) -> None:
         values[...] = np.ldexp(_widen(values, spec.value), exponent)
 
 
-# PackSpec is absent: it feeds FP8 matrix units, and that gate is closed here.
+# PackSpec and ThinSpec are absent: they need matrix units.
 _FAMILIES: dict[type, Callable[[Any, Words], None]] = {
     MapSpec: _map,
     ReduceSpec: _reduce,
     MatmulSpec: _matmul,
     ScalesSpec: _scales,
     RescaleSpec: _rescale,
+    QuantizeSpec: quantized.quantize,
+    DequantizeSpec: quantized.dequantize,
+    ColumnsSpec: quantized.move_columns,
+    DecodeSpec: quantized.decode_product,
 }

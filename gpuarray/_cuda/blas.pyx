@@ -13,6 +13,7 @@ cdef enum:
     CUBLAS_OP_T = 1
     CUBLAS_COMPUTE_32F = 68
     CUBLAS_COMPUTE_64F = 70
+    CUBLAS_COMPUTE_32I = 72
     CUBLAS_COMPUTE_32F_FAST_TF32 = 77
     CUBLAS_POINTER_MODE_HOST = 0
     CUBLAS_POINTER_MODE_DEVICE = 1
@@ -25,8 +26,10 @@ cdef enum:
     CUDA_R_32F = 0
     CUDA_R_64F = 1
     CUDA_R_16F = 2
+    CUDA_R_8I = 3
     CUDA_C_32F = 4
     CUDA_C_64F = 5
+    CUDA_R_32I = 10
     CUDA_R_16BF = 14
     CUDA_R_8F_E4M3 = 28
     CUDA_R_8F_E5M2 = 29
@@ -65,6 +68,8 @@ cdef class Cublas(BlasLibrary):
             dtypes.COMPLEX64: CUDA_C_32F,
             dtypes.COMPLEX128: CUDA_C_64F,
             dtypes.BFLOAT16: CUDA_R_16BF,
+            dtypes.INT8: CUDA_R_8I,
+            dtypes.INT32: CUDA_R_32I,
             dtypes.E4M3: CUDA_R_8F_E4M3,
             dtypes.E5M2: CUDA_R_8F_E5M2,
         }
@@ -82,5 +87,7 @@ cdef class Cublas(BlasLibrary):
         cdef int compute = CUBLAS_COMPUTE_32F_FAST_TF32 if gemm.tf32 else CUBLAS_COMPUTE_32F
         if gemm.c.dtype in (dtypes.FLOAT64, dtypes.COMPLEX128):
             compute = CUBLAS_COMPUTE_64F
+        elif gemm.c.dtype == dtypes.INT32:
+            compute = CUBLAS_COMPUTE_32I
         # Without this mode, partial sums of a 16-bit product may be added in 16 bits.
         return compute, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION

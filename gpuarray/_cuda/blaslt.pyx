@@ -6,10 +6,14 @@ from gpuarray._runtime.library cimport Library
 
 cdef enum:
     CUBLAS_COMPUTE_32F = 68
+    CUBLAS_COMPUTE_32F_FAST_TF32 = 77
     CUBLASLT_MATMUL_DESC_TRANSA = 3
     CUBLASLT_MATMUL_DESC_TRANSB = 4
+    CUBLASLT_MATMUL_DESC_EPILOGUE = 7
+    CUBLASLT_MATMUL_DESC_BIAS_POINTER = 8
     CUBLASLT_MATMUL_DESC_A_SCALE_POINTER = 17
     CUBLASLT_MATMUL_DESC_B_SCALE_POINTER = 18
+    CUBLASLT_MATMUL_DESC_FAST_ACCUM = 25
     CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT = 5
     CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET = 6
     CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES = 1
@@ -19,6 +23,20 @@ cdef enum:
     CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES = 7
     CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES = 8
     CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE = 2
+    CUBLASLT_EPILOGUE_RELU = 2
+    CUBLASLT_EPILOGUE_BIAS = 4
+    CUBLASLT_EPILOGUE_GELU = 32
+
+# From cuBLAS 12.9.
+cdef enum:
+    CUBLASLT_MATMUL_DESC_A_SCALE_MODE = 31
+    CUBLASLT_MATMUL_DESC_B_SCALE_MODE = 32
+    CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F = 3
+    CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F = 4
+    CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F = 5
+
+cdef struct cublasLtMatmulHeuristicResult_t:
+    long long _opaque[12]
 
 
 def load(Library library, BlasLibrary blas):
@@ -30,7 +48,17 @@ def load(Library library, BlasLibrary blas):
         CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES: 16,
         CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES: 16,
     }
-    cdef LtLibrary lt = LtLibrary(blas, preferences)
+    epilogues = {
+        "bias": CUBLASLT_EPILOGUE_BIAS,
+        "relu": CUBLASLT_EPILOGUE_RELU,
+        "gelu": CUBLASLT_EPILOGUE_GELU,
+    }
+    scalings = {
+        "row": CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F,
+        "block": CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F,
+        "tile": CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F,
+    }
+    cdef LtLibrary lt = LtLibrary(blas, preferences, epilogues, scalings)
     cdef LtApi* api = &lt.api
     library.bind("cublasLtCreate", &api.create)
     library.bind("cublasLtMatmulDescCreate", &api.create_operation)
@@ -52,4 +80,11 @@ def load(Library library, BlasLibrary blas):
     api.batch_count = CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT
     api.batch_stride = CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET
     api.workspace_bytes = CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES
+    api.compute_tf32 = CUBLAS_COMPUTE_32F_FAST_TF32
+    api.heuristic_bytes = sizeof(cublasLtMatmulHeuristicResult_t)
+    api.epilogue = CUBLASLT_MATMUL_DESC_EPILOGUE
+    api.bias = CUBLASLT_MATMUL_DESC_BIAS_POINTER
+    api.fast_accum = CUBLASLT_MATMUL_DESC_FAST_ACCUM
+    api.scaling_a = CUBLASLT_MATMUL_DESC_A_SCALE_MODE
+    api.scaling_b = CUBLASLT_MATMUL_DESC_B_SCALE_MODE
     return lt

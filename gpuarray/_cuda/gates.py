@@ -2,7 +2,14 @@
 
 from typing import NamedTuple
 
-from gpuarray._runtime.capabilities import FEATURE_TITLES, Capabilities, Feature, Version, dotted
+from gpuarray._runtime.capabilities import (
+    FEATURE_TITLES,
+    Capabilities,
+    Feature,
+    Shortcut,
+    Version,
+    dotted,
+)
 from gpuarray._runtime.dtypes import E4M3, E5M2
 
 _DLPACK_CUDA = 2
@@ -12,6 +19,7 @@ _DLPACK_LEGACY_STREAM = 1
 class Gate(NamedTuple):
     capability: Version
     cublas: Version  # the library's own version, which is not the toolkit's
+    alone: bool = False  # later capabilities lack it
 
 
 # For each feature, the last row that a device's capability reaches is the one that applies.
@@ -20,11 +28,24 @@ GATES: dict[Feature, tuple[Gate, ...]] = {
     "bfloat16": (Gate((8, 0), (11, 0)),),
     "tf32": (Gate((8, 0), (11, 0)),),
     "fp8": (Gate((8, 9), (12, 1, 3)), Gate((9, 0), (11, 11)), Gate((10, 0), (12, 8))),
+    "fp8_blocks": (Gate((9, 0), (12, 9), alone=True),),
+    "int8": (Gate((7, 5), (11, 0)),),
+}
+SHORTCUTS: dict[Shortcut, Gate] = {
+    "options": Gate((7, 0), (11, 3)),
+    "relu": Gate((9, 0), (13, 1), alone=True),  # the manual is silent on NaN, so where it was tried
+    "row_scales": Gate((9, 0), (12, 9), alone=True),
+    "warp_tiles": Gate((8, 0), (0,)),
+    "thin_bytes": Gate((9, 0), (0,), alone=True),
 }
 
 
 def gate_for(feature: Feature, capability: Version) -> Gate | None:
-    return next((gate for gate in reversed(GATES[feature]) if gate.capability <= capability), None)
+    return next((gate for gate in reversed(GATES[feature]) if _reaches(capability, gate)), None)
+
+
+def _reaches(capability: Version, gate: Gate) -> bool:
+    return capability == gate.capability if gate.alone else capability >= gate.capability
 
 
 def describe(
@@ -64,8 +85,14 @@ def describe(
         vector_bytes=16,
         max_blocks=max_blocks,
         closed_gates=closed,
+        shortcuts=frozenset(
+            name
+            for name, gate in SHORTCUTS.items()
+            if _reaches(capability, gate) and libraries["cuBLAS"] >= gate.cublas
+        ),
         fp8_type=E4M3,
         fp8_pairs=frozenset({(E4M3, E4M3), (E4M3, E5M2), (E5M2, E4M3)}),
+        fp8_rows=4,  # for 16-byte columns of float32, and for block scales
         # Sizes are ints, and kernels round them up to whole tiles.
         max_gemm_size=2**31 - 2**20,
         max_gemm_batch=65535,

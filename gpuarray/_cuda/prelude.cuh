@@ -4,6 +4,10 @@ __device__ __forceinline__ unsigned warp_shuffle_down(unsigned value, int distan
   return __shfl_down_sync(0xffffffffu, value, distance);
 }
 
+__device__ __forceinline__ unsigned warp_shuffle_xor(unsigned value, int bits) {
+  return __shfl_xor_sync(0xffffffffu, value, bits);
+}
+
 #ifdef __CUDA_ARCH__
 
 #define HARDWARE_FLOAT16
@@ -25,17 +29,69 @@ __device__ __forceinline__ unsigned short hardware_encode_bfloat16(float x) {
   asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(x));
   return bits;
 }
+
+#define HARDWARE_HALF_PAIRS
+__device__ __forceinline__ unsigned hardware_encode_bfloat16_pair(float low, float high) {
+  unsigned bits;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
+  return bits;
+}
+__device__ __forceinline__ unsigned hardware_encode_float16_pair(float low, float high) {
+  unsigned bits;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
+  return bits;
+}
+
+#define HARDWARE_BYTE_DOT
+__device__ __forceinline__ unsigned hardware_dot_bytes(unsigned a, unsigned b, unsigned sum) {
+  asm("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+  return sum;
+}
+
+// 16 bytes that are read once, and so should not push others out of the first-level cache.
+#define HARDWARE_LOAD_ONCE
+__device__ __forceinline__ void hardware_load_once(unsigned (&words)[4], const void* address) {
+  asm volatile("ld.global.nc.L1::no_allocate.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+               : "l"(address));
+}
+
+// sums += a b, by a whole warp: 16 rows by 8 columns, over 32 bytes of k.
+#define HARDWARE_TILES
+#define DEFINE_MULTIPLY(name, Sum, constraint, shape, types)                                  \
+  __device__ __forceinline__ void name(Sum(&sums)[4], const unsigned(&a)[4],                  \
+                                       const unsigned(&b)[2]) {                               \
+    asm("mma.sync.aligned." shape ".row.col." types                                           \
+        " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                    \
+        : constraint(sums[0]), constraint(sums[1]), constraint(sums[2]), constraint(sums[3])  \
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));                  \
+  }
+DEFINE_MULTIPLY(hardware_multiply_float16, float, "+f", "m16n8k16", "f32.f16.f16.f32")
+DEFINE_MULTIPLY(hardware_multiply_bfloat16, float, "+f", "m16n8k16", "f32.bf16.bf16.f32")
+DEFINE_MULTIPLY(hardware_multiply_int8, int, "+r", "m16n8k32", "s32.s8.s8.s32")
 #endif
 
-// Capability 8.9 has this instruction too, but only from PTX 8.1, which is CUDA 12.1.
+// Capability 8.9 has these instructions too, but only from PTX 8.1, which is CUDA 12.1.
 #if __CUDA_ARCH__ >= 900 || \
     (__CUDA_ARCH__ >= 890 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1201)
-#define HARDWARE_E4M3
-// Saturates. `first` goes to the low byte.
+#define HARDWARE_FP8
+// Both saturate. `first` goes to the low byte.
 __device__ __forceinline__ unsigned short hardware_encode_e4m3_pair(float first, float second) {
   unsigned short bits;
   asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(bits) : "f"(second), "f"(first));
   return bits;
+}
+__device__ __forceinline__ unsigned short hardware_encode_e5m2_pair(float first, float second) {
+  unsigned short bits;
+  asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;" : "=h"(bits) : "f"(second), "f"(first));
+  return bits;
+}
+// Four values to two pairs of float16, the low bytes first.
+__device__ __forceinline__ void hardware_widen_e4m3(unsigned word, unsigned& low, unsigned& high) {
+  asm("{ .reg .b16 low, high; mov.b32 {low, high}, %2;"
+      " cvt.rn.f16x2.e4m3x2 %0, low; cvt.rn.f16x2.e4m3x2 %1, high; }"
+      : "=r"(low), "=r"(high)
+      : "r"(word));
 }
 #endif
 

@@ -1,17 +1,34 @@
 """What the routes through BLAS share: find scales, stage the operands, multiply, undo scales."""
 
+from typing import NamedTuple
+
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.elementwise import copy_into
 from gpuarray._core.launch import run_gemm
 from gpuarray._gemm.calls import lower
-from gpuarray._gemm.choice import Launcher
+from gpuarray._gemm.choice import Choice, Launcher
+from gpuarray._gemm.epilogue import fused, rectify, why_no_options, why_not_fused
 from gpuarray._gemm.precision import Entry
-from gpuarray._gemm.problem import Problem
+from gpuarray._gemm.problem import Operand, Problem
 from gpuarray._gemm.scales import Scales
 from gpuarray._gemm.staging import Stage
+from gpuarray._gemm.terms import Terms
+from gpuarray._runtime.backend import MOST_ALGORITHMS, Options
 from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import EXACT, FLOAT32, DType
+
+
+class Algorithm(NamedTuple):
+    """A performance key: a place in the list that the library offers for a product."""
+
+    place: int
+
+    def __str__(self) -> str:
+        return f"algorithm {self.place}"
+
+
+ALGORITHMS = tuple(map(Algorithm, range(MOST_ALGORITHMS)))
 
 
 def why_not_blas(problem: Problem, capabilities: Capabilities) -> str | None:
@@ -26,25 +43,95 @@ def why_not_blas(problem: Problem, capabilities: Capabilities) -> str | None:
     return None
 
 
+class BlasCalls:
+    """The calls for one product of operands that BLAS can read, prepared."""
+
+    def __init__(
+        self,
+        context: Context,
+        left: Operand,
+        right: Operand,
+        batch: tuple[int, ...],
+        written: DType,
+        options: Options | None,
+        tf32: bool = False,
+        scaled: bool = False,
+    ) -> None:
+        lowered = lower(left, right, batch, written, context.capabilities, tf32, scaled)
+        prepare = context.backend.blas.prepare
+        self._calls = [(prepare(calls.gemm._replace(options=options)), calls) for calls in lowered]
+        self.count = sum(calls.repeats for calls in lowered)
+        self.first, self.b_first = self._calls[0][0], lowered[0].b_first
+        self.name = self.first.call + (f" x{self.count}" if self.count > 1 else "")
+
+    def run(
+        self,
+        a: ndarray,
+        b: ndarray,
+        target: ndarray,
+        scale_b: ndarray | None = None,
+        scale_a: ndarray | None = None,
+        terms: Terms | None = None,
+    ) -> None:
+        """Without options only `scale_b` may be given, and it scales the product."""
+        if not self.b_first:
+            a, b = b, a
+        for product, calls in self._calls:
+            run_gemm(product, b, a, target, calls.start, calls.loops, scale_b, scale_a, terms)
+
+
+def blas_choice(
+    problem: Problem,
+    entry: Entry,
+    capabilities: Capabilities,
+    stages: list[Stage],
+    writes: tuple[DType, ...],
+) -> Choice | str:
+    """`writes` lists the types that BLAS can give for the staged operands, besides float32."""
+    in_place = problem.result in (*writes, FLOAT32) and stages[1].layout.shape[-1] == problem.n
+    aligned = all(stage.layout.aligned for stage in stages)
+    has_epilogue = problem.request.epilogue is not None
+    if has_epilogue:
+        if not (in_place and aligned and entry.bound is None):
+            return "BLAS cannot write the result at once from aligned operands"
+        if reason := why_not_fused(problem, entry.types[0], capabilities):
+            return reason
+
+    variants: tuple[Algorithm | None, ...] = (None,)
+    if has_epilogue or entry.feature == "fp8":
+        variants = ALGORITHMS
+    elif aligned and entry.bound is None and problem.precision != "native":
+        variants += () if why_no_options(problem, capabilities) else ALGORITHMS
+
+    def bind(context: Context, algorithm: Algorithm | None) -> Launcher:
+        return through_blas(context, problem, entry, stages, in_place, algorithm)
+
+    return Choice(entry.name, bind, variants, "options" if has_epilogue else entry.feature)
+
+
 def through_blas(
     context: Context,
     problem: Problem,
     entry: Entry,
     stages: list[Stage],
-    writes: tuple[DType, ...],
-    tf32: bool = False,
+    in_place: bool,
+    algorithm: Algorithm | None = None,
 ) -> Launcher:
-    """`writes` lists the types that BLAS can give for the staged operands, besides float32."""
+    """BLAS writes the result if `in_place`, or else a float32 array, which may have more columns."""
     left, right = (stage.layout for stage in stages)
     shape = (*problem.batch, problem.m, problem.n)
     padded_shape = (*shape[:-1], right.shape[-1])
-    in_place = problem.result in (*writes, FLOAT32) and padded_shape == shape
+    options, relu_later = None, False
+    if algorithm is not None:
+        options, relu_later = fused(problem, context.capabilities)
+        options = options._replace(algorithm=algorithm.place)
+    has_epilogue = problem.request.epilogue is not None
     written = problem.result if in_place else FLOAT32
+    tf32 = entry.feature == "tf32"
     with_alpha = in_place and entry.bound is not None
-    lowered = lower(left, right, problem.batch, written, context.capabilities, tf32, with_alpha)
-    products = [context.backend.blas.prepare(calls.gemm) for calls in lowered]
+    calls = BlasCalls(context, left, right, problem.batch, written, options, tf32, with_alpha)
 
-    def run(a: ndarray, b: ndarray, result: ndarray) -> None:
+    def run(a: ndarray, b: ndarray, result: ndarray, terms: Terms | None) -> None:
         scales = None
         multipliers: list[ndarray | None] = [None, None]
         if entry.bound is not None:
@@ -56,20 +143,18 @@ def through_blas(
         a = stages[0].apply(a, multipliers[0])
         target = result if in_place else new_array(context, padded_shape, FLOAT32)
         alpha = scales.alpha if scales and in_place else None
-        for product, calls in zip(products, lowered, strict=True):
-            first, second = (b, a) if calls.b_first else (a, b)
-            run_gemm(product, first, second, target, alpha, calls.start, calls.loops)
+        calls.run(a, b, target, alpha, None, terms if has_epilogue else None)
 
         if not in_place:
             finish = scales.undo_into if scales else copy_into
             finish(result.reshape(shape), target[..., : problem.n])
         elif scales:
             scales.finish(result)
+        elif relu_later:
+            rectify(result)
 
-    count = sum(calls.repeats for calls in lowered)
-    call = products[0].call + (f" x{count}" if count > 1 else "")
     if copied := [name for name, stage in zip("ab", stages, strict=True) if stage.convert]:
-        return Launcher(f"{call} after converting {' and '.join(copied)}", run)
-    if count > 1 or not in_place:
-        return Launcher(call, run)
-    return Launcher(call, run, products[0], lowered[0].b_first)
+        return Launcher(f"{calls.name} after converting {' and '.join(copied)}", run)
+    if calls.count > 1 or not in_place or has_epilogue:
+        return Launcher(calls.name, run)
+    return Launcher(calls.name, run, calls.first, calls.b_first)

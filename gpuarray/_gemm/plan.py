@@ -1,30 +1,21 @@
-"""Choosing a route for a problem, and binding the choice to a device."""
+"""Choosing a route and its variant for a problem, and binding the choice to a device."""
 
+import contextlib
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from types import MappingProxyType, ModuleType
-from typing import Any
+from functools import partial
+from types import MappingProxyType
+from typing import cast
 
-from gpuarray._core.array import ndarray
 from gpuarray._core.product import Prepared
-from gpuarray._gemm.choice import Choice
-from gpuarray._gemm.precision import entry_of
-from gpuarray._gemm.problem import Operand, Problem, pose
-from gpuarray._gemm.routes import dots, empty, float32, fp8, gemm, rounded, tiled
-from gpuarray._runtime.capabilities import FEATURE_TITLES, Capabilities
+from gpuarray._gemm import table, winners
+from gpuarray._gemm.choice import Answers, Choice, Launcher
+from gpuarray._gemm.problem import Problem
+from gpuarray._gemm.winners import Winner
+from gpuarray._runtime.capabilities import FEATURE_TITLES, Capabilities, Feature
+from gpuarray._runtime.context import Context
 from gpuarray._runtime.errors import DeclinedError, DeviceError
-
-# The first that accepts is taken. The last accepts everything.
-ROUTES: dict[str, ModuleType] = {
-    "empty": empty,
-    "fp8": fp8,
-    "rounded": rounded,
-    "gemm": gemm,
-    "float32": float32,
-    "tiled": tiled,
-    "dots": dots,
-}
 
 
 @dataclass(frozen=True)
@@ -36,66 +27,105 @@ class Plan:
     fallback: str | None  # why that is float32 and not the type asked for
     refused: Mapping[str, str]  # why each route ahead of this one refused
     _choice: Choice = field(repr=False, compare=False)
+    _variant: object = field(repr=False)
+    _winner: Winner | None = field(repr=False, compare=False)
 
     def __str__(self) -> str:
-        lines = [f"route:    {self.route}", f"compute:  {self.compute}"]
+        lines = [f"route:    {self._title}", f"compute:  {self.compute}"]
+        if self._winner:
+            lines.append(f"tuned:    {self._winner}")
         if self.fallback:
             lines.append(f"fallback: {self.fallback}")
         lines += [f"refused:  {route}: {reason}" for route, reason in self.refused.items()]
         return "\n".join(lines)
 
+    @property
+    def _title(self) -> str:
+        return self.route if self._variant is None else f"{self.route} ({self._variant})"
 
-def plan(problem: Problem, capabilities: Capabilities) -> Plan:
-    """Pure: the same description gives the same plan, with or without the device."""
-    entry = entry_of(problem, capabilities)
+
+def plan(
+    problem: Problem,
+    capabilities: Capabilities,
+    answers: Answers | None = None,
+    winner: Winner | None = None,
+) -> Plan:
+    """Pure: the same description gives the same plan, with or without the device.
+
+    `answers` is the table for dense operands by default. A `winner` that is not among them is
+    passed over.
+    """
+    answers = answers or partial(table.answers, problem)
     refused: dict[str, str] = {}
-    for name, route in ROUTES.items():
-        answer = route.consider(problem, entry, capabilities)
-        if isinstance(answer, Choice):
-            return Plan(name, answer.compute, answer.fallback, MappingProxyType(refused), answer)
-        refused[name] = answer
-    raise AssertionError("the last route accepts everything")
+    for name, answer in answers(capabilities):
+        if isinstance(answer, str):
+            refused[name] = answer
+            continue
+        variants = answer.variants if answer.slower is None else ()
+        if winner is not None:
+            variants = tuple(v for v in answer.variants if (name, str(v)) == winner[:2])
+        if variants:
+            reasons = MappingProxyType(refused)
+            return Plan(name, answer.compute, answer.fallback, reasons, answer, variants[0], winner)
+        refused[name] = answer.slower or "it was slower when timed"
+    assert winner is not None, "the last route takes whatever is left"
+    return plan(problem, capabilities, answers)
 
 
-def prepare_product(
-    a: ndarray, b: ndarray, dtype: Any, mode: str, declined: str | None
-) -> Prepared:
-    """`declined` is what the library said when this product's first plan was run."""
-    context = a._context
-    problem = pose(Operand.of(a), Operand.of(b), dtype, mode)
+def bind(
+    context: Context, problem: Problem, answers: Answers, declined: str | None = None
+) -> tuple[Plan, Launcher]:
+    """The heuristic's plan, without whatever the library declines.
+
+    `declined` is what the library said when the first plan that it accepted was run.
+    """
     capabilities = context.capabilities
-    if declined is not None:
-        capabilities = _closing_gate(problem, capabilities, declined)
-    chosen = plan(problem, capabilities)
-    try:
-        launcher = chosen._choice.bind(context)
-    except DeclinedError as error:
-        if declined is not None:
-            raise
-        return prepare_product(a, b, dtype, mode, str(error))
+    while True:
+        chosen = plan(problem, capabilities, answers)
+        try:
+            launcher = chosen._choice.bind(context, chosen._variant)
+        except DeclinedError as error:
+            capabilities = _without(chosen._choice, problem, capabilities, str(error))
+            continue
+        if declined is None:
+            return chosen, launcher
+        capabilities, declined = _without(chosen._choice, problem, capabilities, declined), None
+
+
+def prepare(context: Context, problem: Problem, answers: Answers, declined: str | None) -> Prepared:
+    bound = _bind_winner(context, problem, answers) if declined is None else None
+    chosen, launcher = bound or bind(context, problem, answers, declined)
 
     def describe() -> str:
+        route = f"route {chosen.route} in {chosen.compute}, {launcher.call}"
+        tuned = f" (tuned: {chosen._title})" if chosen._winner else ""
         fallback = f" (fallback: {chosen.fallback})" if chosen.fallback else ""
-        route = f"route {chosen.route} in {chosen.compute}"
-        return f"{capabilities.label} {problem}: {route}, {launcher.call}{fallback}"
+        return f"{context.capabilities.label} {problem}: {route}{tuned}{fallback}"
 
-    return Prepared(
-        chosen,
-        describe,
-        problem.shape,
-        problem.result,
-        launcher.run,
-        launcher.only_product,
-        launcher.b_first,
-    )
+    _, run, product, b_first = launcher
+    return Prepared(chosen, describe, problem.shape, problem.result, run, product, b_first)
 
 
-def _closing_gate(problem: Problem, capabilities: Capabilities, declined: str) -> Capabilities:
+def _bind_winner(
+    context: Context, problem: Problem, answers: Answers
+) -> tuple[Plan, Launcher] | None:
+    if winner := winners.look_up(context.capabilities, problem):
+        chosen = plan(problem, context.capabilities, answers, winner)
+        with contextlib.suppress(DeclinedError):
+            return chosen, chosen._choice.bind(context, chosen._variant)
+    return None
+
+
+def _without(
+    choice: Choice, problem: Problem, capabilities: Capabilities, declined: str
+) -> Capabilities:
     """The device as it is for one problem that its library will not take."""
-    feature = entry_of(problem, capabilities).feature
     device = f"{capabilities.label} ({capabilities.name})"
-    if feature is None:
+    if choice.needs in capabilities.shortcuts:
+        return dataclasses.replace(capabilities, shortcuts=capabilities.shortcuts - {choice.needs})
+    if choice.needs not in FEATURE_TITLES:
         raise DeviceError(f"{declined} on {device} for {problem}")
+    feature = cast(Feature, choice.needs)
     reason = f"{FEATURE_TITLES[feature]} needs the library's support; on {device}, {declined}."
     closed = {**capabilities.closed_gates, feature: reason}
     return dataclasses.replace(capabilities, closed_gates=closed)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuarray._core.array import ndarray
+from gpuarray._gemm.terms import Request
 from gpuarray._runtime import dtypes
 from gpuarray._runtime.dtypes import FLOAT32, FP8, DType
 
@@ -74,6 +75,12 @@ class Problem(NamedTuple):
     result: DType
     precision: str
     shape: tuple[int, ...]  # of the result, as the caller sees it
+    request: Request = Request()
+    codings: tuple[str, str] = ("", "")  # for a quantized operand, all else that tells it apart
+
+    @property
+    def is_empty(self) -> bool:
+        return self.k == 0 or 0 in self.shape
 
     @property
     def m(self) -> int:
@@ -89,9 +96,11 @@ class Problem(NamedTuple):
 
     def __str__(self) -> str:
         batch = f" batch={'x'.join(map(str, self.batch))}" if self.batch else ""
+        a, b = self.codings[0] or self.a.dtype, self.codings[1] or self.b.dtype
+        epilogue = f" epilogue={self.request.epilogue}" if self.request.epilogue else ""
         return (
-            f"m={self.m} n={self.n} k={self.k}{batch} {self.a.dtype} @ {self.b.dtype} -> "
-            f"{self.result} precision={self.precision}"
+            f"m={self.m} n={self.n} k={self.k}{batch} {a} @ {b} -> {self.result} "
+            f"precision={self.precision}{epilogue}{' fast_accum' * self.request.fast_accum}"
         )
 
 

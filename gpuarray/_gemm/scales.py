@@ -20,7 +20,7 @@ class Scales:
         self._context = next(x for x in operands if x is not None)._context
         self._struct = new_array(self._context, ScalesField.END // 8, FLOAT64)
         magnitudes: list[ndarray | int] = [
-            0 if x is None else _largest_magnitude(x) for x in operands
+            0 if x is None else largest_magnitude(x) for x in operands
         ]
         limits = [0 if x is None else _EXPONENT_LIMITS[arithmetic_type(x.dtype)] for x in operands]
         (bound_bits,) = struct.unpack("q", struct.pack("d", bound))
@@ -55,7 +55,8 @@ class Scales:
         return self._struct._view((), (), offset, dtype)
 
 
-def _largest_magnitude(operand: ndarray) -> ndarray:
+def largest_magnitude(operand: ndarray) -> ndarray:
+    """Among the finite values of a real floating array, as a float64 on the device."""
     real = arithmetic_type(operand.dtype)
     magnitude = new_array(operand._context, (), FLOAT64)
     expression = Expression((operand.dtype,)).then("finite_magnitude", real)

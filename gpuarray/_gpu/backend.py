@@ -36,7 +36,7 @@ class GpuBlas(Blas):
     def __init__(
         self, device: GpuDevice, blas: BlasLibrary, lt: LtLibrary | None, workspace_bytes: int
     ) -> None:
-        """`lt` may be missing only where the FP8 gate is closed."""
+        """`lt` may be missing only where the FP8 gate is closed and no options are taken."""
         self._device, self._blas, self._lt = device, blas, lt
         self._workspace_bytes = workspace_bytes
 
@@ -44,7 +44,7 @@ class GpuBlas(Blas):
         return Session(self._blas, self._device, stream, self._workspace_bytes)
 
     def prepare(self, gemm: Gemm) -> Product:
-        if gemm.a.dtype not in FP8:
+        if gemm.a.dtype not in FP8 and gemm.options is None:
             return GemmEx(self._blas, gemm)
         assert self._lt is not None
         return LtProduct(self._lt, self._device, gemm, self._workspace_bytes)

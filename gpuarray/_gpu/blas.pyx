@@ -5,12 +5,13 @@ cimport cython
 from gpuarray._runtime.library cimport bound_to
 from gpuarray._runtime.prepared cimport Product
 
-from gpuarray._runtime.dtypes import COMPLEX128, FLOAT64
+from gpuarray._runtime.dtypes import COMPLEX128, FLOAT64, INT32
 from gpuarray._runtime.errors import DeclinedError, DeviceError, OutOfMemoryError
 
 # Alpha and beta. Two parts each, so that they serve as complex numbers too.
 cdef float[2] ONE_FLOAT = [1, 0]
 cdef double[2] ONE_DOUBLE = [1, 0]
+cdef int ONE_INTEGER = 1
 cdef double[2] ZERO = [0, 0]
 cdef size_t CONSTANT_BYTES = 256
 
@@ -122,6 +123,8 @@ cdef class GemmEx(Product):
         self.c = operand_of(library, gemm.c)
         self.compute, self.math_mode = library.modes(gemm)
         self.one = <void*>ONE_DOUBLE if gemm.c.dtype in (FLOAT64, COMPLEX128) else <void*>ONE_FLOAT
+        if gemm.c.dtype == INT32:
+            self.one = &ONE_INTEGER
         if self.batch == 1:
             self.function = &library.api.gemm
         else:

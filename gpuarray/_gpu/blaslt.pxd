@@ -34,6 +34,8 @@ cdef struct LtApi:
         const void*, void*, size_t, void*
     ) noexcept nogil
     int compute_float32
+    int compute_tf32
+    size_t heuristic_bytes  # the distance between two results
     int no_kernels  # a status, if any, by which the heuristic says that it has none for the device
     # Attributes
     int transpose_a
@@ -43,6 +45,11 @@ cdef struct LtApi:
     int batch_count
     int batch_stride
     int workspace_bytes
+    int epilogue
+    int bias
+    int fast_accum  # 0 where the library has no such choice
+    int scaling_a
+    int scaling_b
 
 
 @cython.final
@@ -50,6 +57,8 @@ cdef class LtLibrary:
     cdef LtApi api
     cdef BlasLibrary blas
     cdef dict preferences
+    cdef dict epilogues
+    cdef dict scalings
     cdef dict planning_handles
 
     cdef void* new_handle(self) except NULL

@@ -27,6 +27,8 @@ cdef enum:
     HIPBLAS_R_64F = 152
     HIPBLAS_C_32F = 154
     HIPBLAS_C_64F = 155
+    HIPBLAS_R_8I = 160
+    HIPBLAS_R_32I = 162
     HIPBLAS_R_16B = 168
 
 # From hipBLAS 2.
@@ -34,8 +36,10 @@ cdef enum:
     HIP_R_32F = 0
     HIP_R_64F = 1
     HIP_R_16F = 2
+    HIP_R_8I = 3
     HIP_C_32F = 4
     HIP_C_64F = 5
+    HIP_R_32I = 10
     HIP_R_16BF = 14
     HIP_R_8F_E4M3 = 28
     HIP_R_8F_E5M2 = 29
@@ -43,6 +47,7 @@ cdef enum:
     HIP_R_8F_E5M2_FNUZ = 1001
     HIPBLAS_COMPUTE_32F = 2
     HIPBLAS_COMPUTE_64F = 7
+    HIPBLAS_COMPUTE_32I = 9
     HIPBLAS_DEFAULT_MATH = 0
     HIPBLAS_XF32_XDL_MATH = 1
 
@@ -56,6 +61,8 @@ cdef dict OLD_TYPES = {
     dtypes.COMPLEX64: HIPBLAS_C_32F,
     dtypes.COMPLEX128: HIPBLAS_C_64F,
     dtypes.BFLOAT16: HIPBLAS_R_16B,
+    dtypes.INT8: HIPBLAS_R_8I,
+    dtypes.INT32: HIPBLAS_R_32I,
 }
 cdef dict NEW_TYPES = {
     dtypes.FLOAT32: HIP_R_32F,
@@ -64,6 +71,8 @@ cdef dict NEW_TYPES = {
     dtypes.COMPLEX64: HIP_C_32F,
     dtypes.COMPLEX128: HIP_C_64F,
     dtypes.BFLOAT16: HIP_R_16BF,
+    dtypes.INT8: HIP_R_8I,
+    dtypes.INT32: HIP_R_32I,
     dtypes.E4M3: HIP_R_8F_E4M3,
     dtypes.E5M2: HIP_R_8F_E5M2,
     dtypes.E4M3_FNUZ: HIP_R_8F_E4M3_FNUZ,
@@ -110,4 +119,6 @@ cdef class Hipblas(BlasLibrary):
             compute = OLD_TYPES[dtypes.arithmetic_type(gemm.c.dtype)]
         elif gemm.c.dtype in (dtypes.FLOAT64, dtypes.COMPLEX128):
             compute = HIPBLAS_COMPUTE_64F
+        elif gemm.c.dtype == dtypes.INT32:
+            compute = HIPBLAS_COMPUTE_32I
         return compute, math_mode

@@ -7,17 +7,26 @@ from gpuarray._runtime.library cimport Library
 cdef enum:
     HIPBLAS_STATUS_INVALID_VALUE = 3
     HIPBLAS_COMPUTE_32F = 2
+    HIPBLAS_COMPUTE_32F_FAST_TF32 = 6
     HIPBLASLT_MATMUL_DESC_TRANSA = 0
     HIPBLASLT_MATMUL_DESC_TRANSB = 1
+    HIPBLASLT_MATMUL_DESC_EPILOGUE = 2
+    HIPBLASLT_MATMUL_DESC_BIAS_POINTER = 3
     HIPBLASLT_MATMUL_DESC_A_SCALE_POINTER = 5
     HIPBLASLT_MATMUL_DESC_B_SCALE_POINTER = 6
     HIPBLASLT_MATRIX_LAYOUT_BATCH_COUNT = 0
     HIPBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET = 1
     HIPBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES = 1
+    HIPBLASLT_EPILOGUE_BIAS = 4
+    HIPBLASLT_EPILOGUE_GELU = 32
+
+cdef struct hipblasLtMatmulHeuristicResult_t:
+    long long _opaque[7]
 
 
 def load(Library library, BlasLibrary blas):
-    cdef LtLibrary lt = LtLibrary(blas, {})
+    epilogues = {"bias": HIPBLASLT_EPILOGUE_BIAS, "gelu": HIPBLASLT_EPILOGUE_GELU}
+    cdef LtLibrary lt = LtLibrary(blas, {}, epilogues, {})
     cdef LtApi* api = &lt.api
     library.bind("hipblasLtCreate", &api.create)
     library.bind("hipblasLtMatmulDescCreate", &api.create_operation)
@@ -40,4 +49,8 @@ def load(Library library, BlasLibrary blas):
     api.batch_count = HIPBLASLT_MATRIX_LAYOUT_BATCH_COUNT
     api.batch_stride = HIPBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET
     api.workspace_bytes = HIPBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES
+    api.compute_tf32 = HIPBLAS_COMPUTE_32F_FAST_TF32
+    api.heuristic_bytes = sizeof(hipblasLtMatmulHeuristicResult_t)
+    api.epilogue = HIPBLASLT_MATMUL_DESC_EPILOGUE
+    api.bias = HIPBLASLT_MATMUL_DESC_BIAS_POINTER
     return lt

@@ -23,7 +23,9 @@ class Family(NamedTuple):
     fp8_types: tuple[DType, DType] = OCP
 
     def first_release(self, feature: Feature) -> Version | None:
-        return {"tf32": self.tf32, "fp8": self.fp8}.get(feature, self.sixteen_bit)
+        # int8 came with the 16-bit instructions. No hipBLASLt has 128-value block scales.
+        others = {"tf32": self.tf32, "fp8": self.fp8, "fp8_blocks": None}
+        return others.get(feature, self.sixteen_bit)
 
 
 GATES = (
@@ -55,8 +57,10 @@ def describe(
     closed: dict[Feature, str] = {}
     for feature, title in FEATURE_TITLES.items():
         needed = family.first_release(feature)
-        if needed is None:
-            having = [arch for f in GATES if f.first_release(feature) for arch in f.architectures]
+        having = [arch for f in GATES if f.first_release(feature) for arch in f.architectures]
+        if not having:
+            closed[feature] = f"{title} is not in the libraries of {device}."
+        elif needed is None:
             closed[feature] = f"{title} needs {_either(having)}; {device} is {architecture}."
         elif libraries["ROCm"] < needed:
             closed[feature] = (
@@ -76,8 +80,10 @@ def describe(
         vector_bytes=16,
         max_blocks=min(max_blocks, (2**32 - 1) // THREADS),  # a launch counts threads in 32 bits
         closed_gates=closed,
+        shortcuts=frozenset() if "fp8" in closed else frozenset({"options"}),
         fp8_type=family.fp8_types[0],
         fp8_pairs=frozenset(product(family.fp8_types, family.fp8_types)),
+        fp8_rows=16,  # as hipBLASLt needs before ROCm 6.3
         max_gemm_size=2**31 - 2**20,
         max_gemm_batch=65535,
         max_gemv_span=2**31 - 1,  # no wider is known to work

@@ -59,7 +59,7 @@ def load_libraries() -> Libraries:
     hipblas = blas.Hipblas(found.library, found.major, release >= MATH_MODES_FROM)
     versions: dict[str, Version] = {"ROCm": release, "hipBLAS": (found.major,)}
     lt = None
-    with contextlib.suppress(DeviceError):  # only FP8 needs it, and that gate will say so
+    with contextlib.suppress(DeviceError):  # only FP8 must have it, and that gate will say so
         if found_lt := _find("hipblaslt", _HIPBLASLT[hip.major]):
             lt, versions["hipBLASLt"] = blaslt.load(found_lt.library, hipblas), (found_lt.major,)
     return Libraries(versions, rtc.load(hiprtc.library, version), hipblas, lt)

@@ -5,6 +5,10 @@ __device__ __forceinline__ unsigned warp_shuffle_down(unsigned value, int distan
   return __shfl_down(value, distance, WARP_SIZE);
 }
 
+__device__ __forceinline__ unsigned warp_shuffle_xor(unsigned value, int bits) {
+  return __shfl_xor(value, bits, WARP_SIZE);
+}
+
 #ifdef __HIP_DEVICE_COMPILE__
 
 #define HARDWARE_FLOAT16

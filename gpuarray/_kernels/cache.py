@@ -11,27 +11,26 @@ _DIGEST_BYTES = 32
 
 def compile_cached(source: str, compiler: str, compile_source: Callable[[str], bytes]) -> bytes:
     """`compiler` must tell apart whatever changes the binary: version, options, architecture."""
-    directory = _private_directory()
+    directory = private_directory(cache_directory("kernels"))
     if directory is None:
         return compile_source(source)
     key = hashlib.sha256(f"{compiler}\0{source}".encode()).hexdigest()
     binary = _load(directory / key)
     if binary is None:
         binary = compile_source(source)
-        _store(directory / key, binary)
+        write_atomically(directory / key, _digest(directory / key, binary) + binary)
     return binary
 
 
-def cache_directory() -> Path:
+def cache_directory(part: str = "kernels") -> Path:
     if chosen := os.environ.get("GPUARRAY_CACHE_DIR"):
-        return Path(os.path.expanduser(chosen), "kernels")
+        return Path(os.path.expanduser(chosen), part)
     base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(base, "gpuarray", "kernels")
+    return Path(base, "gpuarray", part)
 
 
-def _private_directory() -> Path | None:
+def private_directory(directory: Path) -> Path | None:
     """The cache holds code that we run, so it is used only if nobody else can write there."""
-    directory = cache_directory()
     try:
         directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         status = directory.stat()
@@ -53,11 +52,11 @@ def _load(path: Path) -> bytes | None:
     return binary if digest == _digest(path, binary) else None
 
 
-def _store(path: Path, binary: bytes) -> None:
+def write_atomically(path: Path, content: bytes) -> None:
     # Renaming a finished file into place keeps other processes from seeing half of one.
     draft = path.with_suffix(f".{os.urandom(8).hex()}")
     try:
-        draft.write_bytes(_digest(path, binary) + binary)
+        draft.write_bytes(content)
         draft.replace(path)
     except OSError:
         with contextlib.suppress(OSError):

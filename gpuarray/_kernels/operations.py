@@ -31,6 +31,15 @@ def _round_tf32(x: HostArray) -> Any:
     return np.where(np.isfinite(x), rounded.view(np.float32), x)
 
 
+def _scale_twice(x: HostArray, s: HostArray, t: HostArray) -> Any:
+    both = s * t
+    return np.where((abs(both) >= 2.0**-126) & np.isfinite(both), x * both, x * s * t)
+
+
+def _gelu(x: HostArray) -> Any:
+    return x / (1 + np.exp(-1.5957691216057308 * (x + 0.044715 * x * x * x)))
+
+
 def _ufuncs(source: str, names: str) -> dict[str, Operation]:
     return {name: Operation(getattr(np, name), source) for name in names.split()}
 
@@ -43,10 +52,12 @@ OPERATIONS: dict[str, Operation] = {
     **_ufuncs("comparison", "maximum minimum isnan isinf isfinite"),
     **_ufuncs("bitwise", "bitwise_and bitwise_or bitwise_xor invert left_shift right_shift"),
     **_ufuncs("bitwise", "logical_and logical_or logical_xor logical_not"),
-    # The rest serve reduced-precision products, on real floating values only.
+    # The rest serve products, on real floating values only.
     **_ufuncs("rounding", "fmax ldexp"),
     "cast": Operation(lambda x: x, "rounding"),
     "finite_magnitude": Operation(_finite_magnitude, "rounding"),
     "saturate": Operation(_saturate, "rounding"),
     "round_tf32": Operation(_round_tf32, "rounding"),
+    "scale_twice": Operation(_scale_twice, "epilogue"),
+    "gelu": Operation(_gelu, "epilogue"),
 }

@@ -8,11 +8,12 @@ by the strides of each input and then of the output.
 from enum import IntEnum
 from typing import NamedTuple, TypeAlias
 
+from gpuarray._kernels.quantized_specs import QuantizedSpec
 from gpuarray._runtime.dtypes import DType
 
 THREADS = 256  # in every block
 MATMUL_TILE = 64  # rows and columns of the result that a block computes
-PACK_RUN = 16  # values that a thread of the pack kernel writes with one store
+PACK_RUN = 16  # values that a thread of the pack and quantize kernels writes with one store
 PACK_SPAN = 8  # neighbouring threads that read one stretch of memory when it transposes
 
 
@@ -113,7 +114,8 @@ class PackSpec(NamedTuple):
     source: DType
     target: DType  # if it is the source's type, bytes are copied and there is no multiplier
     batch_ndim: int
-    rows: int  # a thread takes; above 1 it loads down columns, and so transposes
+    down: bool  # the source is contiguous down its columns
+    rows: int  # that a thread takes; above 1, as many as one load down a column holds
     aligned: bool  # 16-byte loads are allowed
 
 
@@ -144,4 +146,6 @@ class RescaleSpec(NamedTuple):
     value: DType
 
 
-Spec: TypeAlias = MapSpec | ReduceSpec | MatmulSpec | PackSpec | ScalesSpec | RescaleSpec
+Spec: TypeAlias = (
+    MapSpec | ReduceSpec | MatmulSpec | PackSpec | ScalesSpec | RescaleSpec | QuantizedSpec
+)

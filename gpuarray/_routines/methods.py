@@ -3,8 +3,8 @@
 from gpuarray._core.array import register
 from gpuarray._core.product import multiply
 from gpuarray._core.transfer import download
-from gpuarray._gemm.plan import prepare_product
 from gpuarray._routines import copying, exchange, products, reading, reductions, shapes, ufuncs
+from gpuarray._routines.planning import prepare_product
 
 _BY_MODULE = {
     copying: "cast copy fill getitem setitem to_device",

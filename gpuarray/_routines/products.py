@@ -9,15 +9,13 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from gpuarray._core.array import ndarray
-from gpuarray._core.elementwise import copy_into
-from gpuarray._core.product import checked_precision, multiply, plan_for
+from gpuarray._core.product import checked_precision, multiply
 from gpuarray._core.transfer import as_arrays
 from gpuarray._core.ufunc import checked_output
 from gpuarray._core.views import as_shape
-from gpuarray._gemm.plan import Plan
-from gpuarray._gemm.problem import broadcast_shapes, common_type, result_type
+from gpuarray._gemm.problem import broadcast_shapes, common_type
 from gpuarray._routines import ufuncs
-from gpuarray._routines.copying import check_cast
+from gpuarray._routines.operands import Factor, as_factors, check_casts, deliver
 from gpuarray._routines.shapes import moveaxis, transpose
 
 # The mode of the products that take no `precision=`, whatever block they are in.
@@ -37,39 +35,32 @@ def matmul(
 ) -> ndarray:
     """The matrix product of two stacks. `dtype=float32` keeps a 16-bit product's sums unrounded."""
     if type(x1) is not ndarray or type(x2) is not ndarray or out is not None:
-        x1, x2 = as_arrays(x1, x2, beside=out)
+        x1, x2 = as_factors(x1, x2, out)
     if axes is not None:
+        x1, x2 = as_arrays(x1, x2)
         cores = min(x1.ndim, 2), min(x2.ndim, 2)
         product = partial(matmul, casting=casting, dtype=dtype, precision=precision)
         return _over_axes(product, x1, x2, out, axes, cores)
     if dtype is not None or casting != "same_kind":
-        _check_casts(x1, x2, dtype, casting)
+        check_casts(x1, x2, dtype, casting)
     if out is None:
         return multiply(x1, x2, None, dtype, precision)
     out = checked_output(out)
     core = (x1.ndim > 1) + (x2.ndim > 1)
-    return _deliver(multiply(x1, x2, out, dtype, precision), out, core, casting)
+    return deliver(multiply(x1, x2, out, dtype, precision), out, core, casting)
 
 
 def matmul_in_place(a: ndarray, b: Any) -> ndarray:
-    a, b = as_arrays(a, b)
+    _, b = as_factors(a, b)
     if a.ndim < 1 or b.ndim < 2:
         raise ValueError(f"@= needs a matrix on its right: shapes {a.shape} and {b.shape}")
     return matmul(a, b, a)
 
 
-def explain(a: Any, b: Any, *, dtype: Any = None, precision: str | None = None) -> Plan:
-    """The plan that `matmul` would follow for these arguments. Nothing is computed."""
-    a, b = as_arrays(a, b)
-    _check_casts(a, b, dtype, "same_kind")
-    plan: Plan = plan_for(a, b, dtype, precision)
-    return plan
-
-
 def dot(a: Any, b: Any, out: ndarray | None = None, *, precision: str | None = None) -> ndarray:
     """Sum over the last axis of `a` and the second to last of `b`."""
     if type(a) is not ndarray or type(b) is not ndarray or out is not None:
-        a, b = as_arrays(a, b, beside=out)
+        a, b = as_factors(a, b, out)
     if out is not None:
         _check_dot_output(a, b, out)
     if a.ndim and 0 < b.ndim <= 2:
@@ -79,10 +70,10 @@ def dot(a: Any, b: Any, out: ndarray | None = None, *, precision: str | None = N
     else:
         checked_precision(precision)
         result = _elementwise_product(a, b)
-    return result if out is None else _deliver(result, out, 0, "no")
+    return result if out is None else deliver(result, out, 0, "no")
 
 
-def _check_dot_output(a: ndarray, b: ndarray, out: ndarray) -> None:
+def _check_dot_output(a: Factor, b: Factor, out: ndarray) -> None:
     out, dtype = checked_output(out), common_type(a.dtype, b.dtype)
     shape = a.shape + b.shape
     if a.ndim and b.ndim:
@@ -163,7 +154,7 @@ def vecdot(
     rows, columns = moveaxis(a, axis, -1).conj()[..., None, :], moveaxis(b, axis, -1)[..., None]
     result = _stacked(a, b, rows, columns, dtype, casting)[..., 0]
     result = moveaxis(result, -1, axis) if keepdims else result[..., 0]
-    return result._as_result() if out is None else _deliver(result, out, 0, casting)
+    return result._as_result() if out is None else deliver(result, out, 0, casting)
 
 
 def matvec(
@@ -181,7 +172,7 @@ def matvec(
     if axes is not None:
         return _over_axes(partial(matvec, casting=casting, dtype=dtype), a, b, out, axes, (2, 1))
     result = _stacked(a, b, a, b[..., None], dtype, casting)[..., 0]
-    return result if out is None else _deliver(result, out, 1, casting)
+    return result if out is None else deliver(result, out, 1, casting)
 
 
 def vecmat(
@@ -200,7 +191,7 @@ def vecmat(
     if axes is not None:
         return _over_axes(partial(vecmat, casting=casting, dtype=dtype), a, b, out, axes, (1, 2))
     result = _stacked(a, b, a.conj()[..., None, :], b, dtype, casting)[..., 0, :]
-    return result if out is None else _deliver(result, out, 1, casting)
+    return result if out is None else deliver(result, out, 1, casting)
 
 
 def _over_axes(
@@ -236,7 +227,7 @@ def _stacked(
     batch = broadcast_shapes(left.shape[:-2], right.shape[:-2])
     if batch is None or left.shape[-1] != right.shape[-2]:
         raise ValueError(f"shapes {a.shape} and {b.shape} not aligned")
-    _check_casts(a, b, dtype, casting)
+    check_casts(a, b, dtype, casting)
     return multiply(left, right, None, dtype, _FULL)
 
 
@@ -251,22 +242,3 @@ def _check_ranks(name: str, a: ndarray, b: ndarray, least_a: int, least_b: int) 
             f"{name} needs at least {least_a} and {least_b} dimensions: "
             f"shapes {a.shape} and {b.shape}"
         )
-
-
-def _check_casts(a: ndarray, b: ndarray, dtype: Any, casting: str) -> None:
-    result = result_type(a.dtype, b.dtype, dtype)
-    check_cast(a.dtype, result, casting)
-    check_cast(b.dtype, result, casting)
-
-
-def _deliver(result: ndarray, out: ndarray, core: int, casting: str) -> ndarray:
-    """Put a result in `out`, over whose leading axes it may broadcast, but not the last `core`."""
-    if result is out:
-        return out
-    out = checked_output(out)
-    fits = broadcast_shapes(result.shape, out.shape) == out.shape
-    if not fits or result.shape[result.ndim - core :] != out.shape[out.ndim - core :]:
-        raise ValueError(f"out has shape {out.shape}, but the product has {result.shape}")
-    check_cast(result.dtype, out.dtype, casting)
-    copy_into(out, result)
-    return out

@@ -1,13 +1,22 @@
 """What a backend provides. Addresses, streams and events cross this interface as integers."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.dtypes import DType
 from gpuarray._runtime.prepared import BlasSession, Kernel, Product
 
 DEFAULT_STREAM = 0
+MOST_ALGORITHMS = 8  # that a library is asked to offer for one product
+
+# What shares a float32 scale in an FP8 operand with k along its rows, and how the scales lie:
+#   tensor  everything
+#   row     a row
+#   block   128 values of a row; the scales of one block of k are adjacent for all rows
+#   tile    128 x 128 values; the scales of one band of rows are adjacent, padded to a multiple of 4
+Scaling: TypeAlias = Literal["tensor", "row", "block", "tile"]
+Activation: TypeAlias = Literal["relu", "gelu"]
 
 
 class Matrix(NamedTuple):
@@ -19,8 +28,22 @@ class Matrix(NamedTuple):
     batch_stride: int
 
 
+class Options(NamedTuple):
+    """What goes beyond a plain GEMM. It needs every address aligned to 16 bytes.
+
+    C = activation(alpha scales op(A) op(B) + beta addend + bias). The bias has C's type and one
+    value for each of its rows; the addend lies as C does.
+    """
+
+    scaling: tuple[Scaling, Scaling] = ("tensor", "tensor")  # of A and B, if they are FP8
+    bias: bool = False
+    activation: Activation | None = None
+    fast_accum: bool = False
+    algorithm: int = 0  # a place in the library's list, which starts with its best guess
+
+
 class Gemm(NamedTuple):
-    """C = op(A) op(B) in BLAS's terms, accumulated in float32 or wider. C is never read."""
+    """C = op(A) op(B) in BLAS's terms, summed in float32, int32 or wider. C is never read."""
 
     m: int
     n: int
@@ -31,6 +54,7 @@ class Gemm(NamedTuple):
     c: Matrix
     tf32: bool  # float32 operands may be rounded to TF32
     scaled: bool  # the result is multiplied by a float32 in device memory, aligned to 16 bytes
+    options: Options | None = None
 
 
 class Blas(ABC):

@@ -7,13 +7,24 @@ from typing import Literal, TypeAlias
 from gpuarray._runtime.dtypes import DType
 
 Version: TypeAlias = tuple[int, ...]
-Feature: TypeAlias = Literal["float16", "bfloat16", "tf32", "fp8"]
+# Without a feature, a product takes the float32 fallback and says so.
+Feature: TypeAlias = Literal["float16", "bfloat16", "tf32", "fp8", "fp8_blocks", "int8"]
+# Without a shortcut, another route does the same work and nothing is said.
+Shortcut: TypeAlias = Literal[
+    "options",  # BLAS takes backend.Options for 16- and 32-bit floats, and epilogues for FP8
+    "relu",  # its relu keeps NaN, in a 16-bit result
+    "row_scales",  # it applies a scale for each row of both FP8 operands
+    "warp_tiles",  # kernels can call the matrix instructions that the prelude wraps
+    "thin_bytes",  # our thin kernel was measured to beat BLAS on FP8 and int8 here
+]
 
 FEATURE_TITLES: dict[Feature, str] = {
     "float16": "FP16",
     "bfloat16": "BF16",
     "tf32": "TF32",
     "fp8": "FP8",
+    "fp8_blocks": "FP8 with block scales",
+    "int8": "INT8",
 }
 
 
@@ -31,8 +42,10 @@ class Capabilities:
     max_blocks: int  # in one launch
 
     closed_gates: Mapping[Feature, str]  # why each feature that has no hardware path has none
+    shortcuts: frozenset[Shortcut]
     fp8_type: DType  # the e4m3 encoding that precision="fp8" rounds to
     fp8_pairs: frozenset[tuple[DType, DType]]  # what BLAS multiplies, where the gate is open
+    fp8_rows: int  # the rows of an 8-bit operand are padded to a multiple of this
     max_gemm_size: int  # of m, n, k and leading dimensions
     max_gemm_batch: int
     max_gemv_span: int  # elements that an operand may reach over, where m or n is 1

@@ -1,7 +1,7 @@
 cimport cython
 
 from gpuarray._runtime.pool cimport Arena, Pool
-from gpuarray._runtime.prepared cimport BlasSession, Kernel, Product
+from gpuarray._runtime.prepared cimport BlasSession, Extras, Kernel, Product
 
 cdef class Context
 
@@ -16,6 +16,10 @@ cdef class Queue:
 
     cdef int hold(self, size_t stream) except -1
     cdef int multiply(self, Product product, size_t a, size_t b, size_t c, size_t scale) except -1
+    cdef int multiply_with(
+        self, Product product, size_t a, size_t b, size_t c, const Extras* extras
+    ) except -1
+    cdef BlasSession take_session(self)
 
 
 @cython.final

@@ -33,16 +33,28 @@ cdef class Queue:
         return 0
 
     cdef int multiply(self, Product product, size_t a, size_t b, size_t c, size_t scale) except -1:
-        # Taking the session off the stack keeps it from another thread on the same stream.
-        cdef BlasSession session = self.idle_session
-        if session is None:
-            session = self.context.with_room(self.context.backend.blas.open_session, self.stream)
-        else:
-            self.idle_session = session.next_idle
+        cdef BlasSession session = self.take_session()
         try:
             return product.run(session, a, b, c, scale)
         finally:
             session.next_idle, self.idle_session = self.idle_session, session
+
+    cdef int multiply_with(
+        self, Product product, size_t a, size_t b, size_t c, const Extras* extras
+    ) except -1:
+        cdef BlasSession session = self.take_session()
+        try:
+            return product.run_with(session, a, b, c, extras)
+        finally:
+            session.next_idle, self.idle_session = self.idle_session, session
+
+    cdef BlasSession take_session(self):
+        """Taking the session off the stack keeps it from another thread on the same stream."""
+        cdef BlasSession session = self.idle_session
+        if session is None:
+            return self.context.with_room(self.context.backend.blas.open_session, self.stream)
+        self.idle_session = session.next_idle
+        return session
 
 
 @cython.final

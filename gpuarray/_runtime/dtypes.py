@@ -9,6 +9,7 @@ DType: TypeAlias = np.dtype[Any]
 HostArray: TypeAlias = np.ndarray[Any, DType]
 
 BOOL: DType = np.dtype(np.bool)
+INT8: DType = np.dtype(np.int8)
 INT32: DType = np.dtype(np.int32)
 INT64: DType = np.dtype(np.int64)
 UINT8: DType = np.dtype(np.uint8)

@@ -27,3 +27,9 @@ cdef class Product:
     cpdef int run(self, BlasSession session, size_t a, size_t b, size_t c, size_t scale) except -1:
         """Enqueue the product, or raise DeclinedError. `scale` is 0 unless it is scaled."""
         raise NotImplementedError
+
+    cdef int run_with(
+        self, BlasSession session, size_t a, size_t b, size_t c, const Extras* extras
+    ) except -1:
+        """The same, for a product that was prepared with Options."""
+        raise NotImplementedError

@@ -16,6 +16,7 @@ LAYERS = [
     {"__init__"},
     {"memory"},
     {"_routines"},
+    {"_quant"},
     {"_gemm"},
     {"_core"},
     {"_devices"},

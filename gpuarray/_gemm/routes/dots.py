@@ -7,6 +7,7 @@ sizes, which are thin too. Those keep their own values whatever the precision mo
 from gpuarray._core.array import ndarray
 from gpuarray._core.reduction import Reducer, reduce_into
 from gpuarray._gemm.choice import Choice, Launcher
+from gpuarray._gemm.pipeline import why_not_blas
 from gpuarray._gemm.precision import Entry
 from gpuarray._gemm.problem import Problem
 from gpuarray._kernels.specs import Expression, Step
@@ -15,6 +16,8 @@ from gpuarray._runtime.dtypes import NAMES, arithmetic_type
 
 
 def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | str:
+    if why_not_blas(problem, capabilities) is None:
+        return "BLAS takes it"
     total = arithmetic_type(problem.result)
     term = Step("multiply", (0, 1), (problem.result, problem.result), total)
     expression = Expression((problem.a.dtype, problem.b.dtype), (term,))
@@ -22,10 +25,10 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
     *a_batch, a_down, a_across = problem.a.byte_strides
     *b_batch, b_down, b_across = problem.b.byte_strides
 
-    def run(a: ndarray, b: ndarray, result: ndarray) -> None:
+    def run(a: ndarray, b: ndarray, result: ndarray, terms: object) -> None:
         rows = a._view(shape, (*a_batch, a_down, 0, a_across))
         columns = b._view(shape, (*b_batch, 0, b_across, b_down))
         reducer, last = Reducer("add", total, 0), (len(shape) - 1,)
         reduce_into(result.reshape(shape[:-1]), reducer, expression, [rows, columns], last)
 
-    return Choice(NAMES[total], lambda context: Launcher("reduction kernel", run))
+    return Choice(NAMES[total], lambda context, _: Launcher("reduction kernel", run))

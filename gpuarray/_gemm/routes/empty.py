@@ -8,7 +8,7 @@ from gpuarray._runtime.capabilities import Capabilities
 
 
 def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | str:
-    if problem.k and 0 not in problem.shape:
+    if not problem.is_empty:
         return "no size is 0"
-    launcher = Launcher("zero fill", lambda a, b, result: clear(result))
-    return Choice(str(problem.result), lambda context: launcher)
+    launcher = Launcher("zero fill", lambda a, b, result, terms: clear(result))
+    return Choice(str(problem.result), lambda context, _: launcher)

@@ -17,8 +17,10 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
     if missing is None:
         return "no fallback is needed"
 
-    def bind(context: Context) -> Launcher:
+    def bind(context: Context, variant: None) -> Launcher:
         stages = plain_stages(problem, entry, FLOAT32, capabilities)
-        return through_blas(context, problem, entry, stages, ())
+        return through_blas(
+            context, problem, entry._replace(feature=None), stages, problem.result == FLOAT32
+        )
 
     return Choice("float32", bind, fallback=missing)

@@ -1,12 +1,11 @@
 """The vendor's plain GEMM on the operands' own values, copying one only if BLAS cannot read it."""
 
-from gpuarray._gemm.choice import Choice, Launcher
-from gpuarray._gemm.pipeline import through_blas, why_not_blas
+from gpuarray._gemm.choice import Choice
+from gpuarray._gemm.pipeline import blas_choice, why_not_blas
 from gpuarray._gemm.precision import Entry, why_no_hardware
 from gpuarray._gemm.problem import Problem
 from gpuarray._gemm.staging import plain_stages
 from gpuarray._runtime.capabilities import Capabilities
-from gpuarray._runtime.context import Context
 
 
 def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | str:
@@ -19,8 +18,5 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
     if reason := why_no_hardware(entry, capabilities):
         return reason
 
-    def bind(context: Context) -> Launcher:
-        stages = plain_stages(problem, entry, entry.types[0], capabilities)
-        return through_blas(context, problem, entry, stages, entry.types)
-
-    return Choice(entry.name, bind)
+    stages = plain_stages(problem, entry, entry.types[0], capabilities)
+    return blas_choice(problem, entry, capabilities, stages, entry.types)

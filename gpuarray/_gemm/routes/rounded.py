@@ -1,12 +1,11 @@
 """Wider operands rounded to TF32, float16 or bfloat16 for the matrix units."""
 
-from gpuarray._gemm.choice import Choice, Launcher
-from gpuarray._gemm.pipeline import through_blas, why_not_blas
+from gpuarray._gemm.choice import Choice
+from gpuarray._gemm.pipeline import blas_choice, why_not_blas
 from gpuarray._gemm.precision import Entry, why_no_hardware, why_not_reduced
 from gpuarray._gemm.problem import Problem
 from gpuarray._gemm.staging import plain_stages
 from gpuarray._runtime.capabilities import Capabilities
-from gpuarray._runtime.context import Context
 
 
 def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | str:
@@ -17,12 +16,8 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
     if reason := why_no_hardware(entry, capabilities):
         return reason
 
-    tf32 = entry.feature == "tf32"
-    if tf32 and entry.bound is None:
+    if entry.feature == "tf32" and entry.bound is None:
         entry = entry._replace(rounded=(False, False))  # the hardware rounds as it loads
 
-    def bind(context: Context) -> Launcher:
-        stages = plain_stages(problem, entry, entry.types[0], capabilities)
-        return through_blas(context, problem, entry, stages, (), tf32)
-
-    return Choice(entry.name, bind)
+    stages = plain_stages(problem, entry, entry.types[0], capabilities)
+    return blas_choice(problem, entry, capabilities, stages, ())

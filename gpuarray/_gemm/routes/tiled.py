@@ -23,21 +23,22 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
     a, b, m, n, k = problem.a, problem.b, problem.m, problem.n, problem.k
     batches = prod(problem.batch)
     tiles = batches * ceiling_divide(m, MATMUL_TILE) * ceiling_divide(n, MATMUL_TILE)
+    slower = None
     if capabilities.multiprocessors > 1:
         if min(m, n) < _THINNEST:
-            return f"the result is under {_THINNEST} wide"
-        if k >= _LONG and 16 * tiles <= capabilities.multiprocessors:
-            return "there are too few tiles to share out so long a k"
+            slower = f"the result is under {_THINNEST} wide"
+        elif k >= _LONG and 16 * tiles <= capabilities.multiprocessors:
+            slower = "there are too few tiles to share out so long a k"
 
-    def bind(context: Context) -> Launcher:
+    def bind(context: Context, variant: None) -> Launcher:
         a_strides, b_strides = a.byte_strides, b.byte_strides
         axes = merged(map(Axis, problem.batch, zip(a_strides, b_strides, strict=True)), 2)
         spec = MatmulSpec(a.dtype, b.dtype, problem.result, len(axes))
         words = (m, n, k, batches, *a_strides[-2:], *b_strides[-2:], *space_words(axes))
 
-        def run(a: ndarray, b: ndarray, result: ndarray) -> None:
+        def run(a: ndarray, b: ndarray, result: ndarray, terms: object) -> None:
             launch(context.kernel(spec), tiles, result, (a, b, result, *words))
 
         return Launcher("tiled kernel", run)
 
-    return Choice(entry.name, bind)
+    return Choice(entry.name, bind, slower=slower)

@@ -12,8 +12,9 @@ INLINE float op_finite_magnitude(float x) { return fmaf(x, 0, fabsf(x)); }
 INLINE double op_finite_magnitude(double x) { return fma(x, 0.0, fabs(x)); }
 
 // Keeps a finite value from rounding up to infinity.
-INLINE float op_saturate(float x, float bound) {
-  return is_finite(x) && fabsf(x) > bound ? copysignf(bound, x) : x;
+template <class T>
+INLINE T op_saturate(T x, T bound) {
+  return is_finite(x) && magnitude(x) > bound ? copysign(bound, x) : x;
 }
 
 INLINE float op_round_tf32(float x) {

@@ -1,0 +1,25 @@
+"""Any other product with an epilogue: unrounded sums by their own best route, then one pass."""
+
+from gpuarray._core.array import ndarray
+from gpuarray._core.product import multiply
+from gpuarray._gemm.choice import Choice, Launcher
+from gpuarray._gemm.epilogue import finisher
+from gpuarray._gemm.precision import Entry
+from gpuarray._gemm.problem import Problem
+from gpuarray._gemm.terms import Request, Terms
+from gpuarray._runtime.capabilities import Capabilities
+from gpuarray._runtime.dtypes import arithmetic_type
+
+
+def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | str:
+    epilogue, fast_accum = problem.request
+    real = arithmetic_type(problem.result)
+    finish = finisher(epilogue, real, problem.result)
+    bare = Terms(Request(None, fast_accum)) if fast_accum else None
+
+    def run(a: ndarray, b: ndarray, result: ndarray, terms: Terms | None) -> None:
+        # The result can hold the sums on their way, unless it may be the addend.
+        room = result if terms and terms.addend is None else None
+        finish(result, multiply(a, b, room, real, problem.precision, bare), (), terms)
+
+    return Choice(entry.name, lambda context, _: Launcher("map kernel after the product", run))

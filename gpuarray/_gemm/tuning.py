@@ -1,0 +1,123 @@
+"""Timing every candidate for one product, on the user's own operands and only when asked."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import ml_dtypes
+import numpy as np
+
+from gpuarray._core.array import ndarray, new_array
+from gpuarray._core.product import forget_plans
+from gpuarray._core.streams import Event
+from gpuarray._gemm import winners
+from gpuarray._gemm.choice import Answers, Choice
+from gpuarray._gemm.plan import bind, plan
+from gpuarray._gemm.problem import Problem
+from gpuarray._gemm.scales import largest_magnitude
+from gpuarray._gemm.winners import Winner
+from gpuarray._runtime.capabilities import FEATURE_TITLES
+from gpuarray._runtime.context import Context
+from gpuarray._runtime.dtypes import EXACT, arithmetic_type
+from gpuarray._runtime.errors import DeclinedError
+
+_ROUNDS = 5
+_BATCH_MILLISECONDS = 2.0
+_MARGIN = 0.98  # of the heuristic's time, which another must beat, since timings are noisy
+_SHORT_SUMS = 2e-3  # the error that the accumulators of FP8 and TF32 matrix units may add
+
+
+class _Candidate(NamedTuple):
+    route: str
+    variant: str
+    run: Callable[[], None]
+
+
+def tune(context: Context, problem: Problem, answers: Answers, a: object, b: object) -> None:
+    """Store the fastest candidate whose result is right. If none's is, nothing is stored."""
+    result = new_array(context, problem.shape, problem.result)
+    reference = _reference(context, problem, answers, a, b)
+    heuristic, _ = bind(context, problem, answers)
+    tolerance = _tolerance(problem, heuristic.compute)
+    candidates = []
+    for candidate in _candidates(context, answers, a, b, result):
+        result.fill(1 if problem.result in EXACT else np.nan)
+        with contextlib.suppress(DeclinedError):
+            candidate.run()
+            if _agrees(result, reference, tolerance):
+                candidates.append(candidate)
+    if not candidates:
+        return
+
+    times = dict(zip((each[:2] for each in candidates), _timed(context, candidates), strict=True))
+    untimed = (heuristic.route, str(heuristic._variant))
+    best = min(times, key=lambda key: times[key] * (_MARGIN if key == untimed else 1))
+    winner = Winner(*best, times[best], times.get(untimed, np.nan), len(times))
+    winners.store(context.capabilities, problem, winner)
+    forget_plans()
+
+
+def _candidates(
+    context: Context, answers: Answers, a: object, b: object, result: ndarray
+) -> Iterator[_Candidate]:
+    for name, answer in answers(context.capabilities):
+        if isinstance(answer, Choice):
+            for variant in answer.variants:
+                with contextlib.suppress(DeclinedError):
+                    run = answer.bind(context, variant).run
+                    yield _Candidate(name, str(variant), partial(run, a, b, result, None))
+
+
+def _reference(
+    context: Context, problem: Problem, answers: Answers, a: object, b: object
+) -> ndarray:
+    """The product as a device with no matrix units computes it, from the same rounded operands."""
+    closed = dict.fromkeys(FEATURE_TITLES, "it is being checked")
+    plain = dataclasses.replace(context.capabilities, closed_gates=closed, shortcuts=frozenset())
+    chosen = plan(problem, plain, answers)
+    reference = new_array(context, problem.shape, problem.result)
+    chosen._choice.bind(context, chosen._variant).run(a, b, reference, None)
+    return reference
+
+
+def _tolerance(problem: Problem, compute: str) -> float:
+    """How far an entry may be from the reference, as a share of the reference's largest."""
+    if problem.result in EXACT:
+        return 0
+    stored, summed = (
+        ml_dtypes.finfo(t).eps for t in (problem.result, arithmetic_type(problem.result))
+    )
+    short = "float8" in compute or compute == "tf32"
+    return 2 * float(stored) + 64 * float(summed) * problem.k**0.5 + short * _SHORT_SUMS
+
+
+def _agrees(result: ndarray, reference: ndarray, tolerance: float) -> bool:
+    if result.size == 0 or tolerance == 0:
+        return bool((result == reference).all())
+    # x - x is 0 just where x is finite.
+    if ((result - result == 0) != (reference - reference == 0)).any():
+        return False
+    error, size = (largest_magnitude(abs(x)).item() for x in (result - reference, reference))
+    return bool(error <= tolerance * size)
+
+
+def _timed(context: Context, candidates: list[_Candidate]) -> list[float]:
+    """The microseconds for a call of each. They take turns, because the clock drifts with heat."""
+
+    def milliseconds(candidate: _Candidate, calls: int) -> float:
+        start = Event().record()
+        for _ in range(calls):
+            candidate.run()
+        return start.elapsed_time(Event().record()) / calls
+
+    with context.device:
+        first = [max(milliseconds(each, 1), 1e-3) for each in candidates]
+        counts = [max(int(_BATCH_MILLISECONDS / time), 1) for time in first]
+        # One that is far behind will not catch up, and may be very slow.
+        samples = [[time] if time > 1 + 4 * min(first) else [] for time in first]
+        racing = [i for i, taken in enumerate(samples) if not taken]
+        for i in racing * _ROUNDS:
+            samples[i].append(milliseconds(candidates[i], counts[i]))
+    return [1e3 * float(np.median(taken)) for taken in samples]

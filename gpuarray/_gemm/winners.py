@@ -1,0 +1,91 @@
+"""The winners of tuning, on disk: a folder for each device and its libraries, a file a product.
+
+Like the kernel cache it is disposable, so any trouble with it means the heuristic's plan.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from gpuarray._gemm.problem import Problem
+from gpuarray._kernels.cache import cache_directory, private_directory, write_atomically
+from gpuarray._runtime.capabilities import Capabilities
+from gpuarray._runtime.version import __version__
+
+_LONGEST_FILE = 1 << 16
+
+
+class Winner(NamedTuple):
+    route: str
+    variant: str
+    microseconds: float
+    untimed_microseconds: float  # of the heuristic's plan
+    candidates: int
+
+    def __str__(self) -> str:
+        return (
+            f"the fastest of {self.candidates}, at {self.microseconds:.1f} us; "
+            f"the heuristic's choice took {self.untimed_microseconds:.1f} us"
+        )
+
+
+class _Shelf:
+    """One device's winners. Its folder is listed once, so that most products never touch disk."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.winners: dict[str, Winner | None] = {}  # None until the file is read
+        with contextlib.suppress(OSError):
+            if names := os.listdir(folder):
+                self.winners = dict.fromkeys(names if private_directory(folder) else ())
+
+
+def look_up(capabilities: Capabilities, problem: Problem) -> Winner | None:
+    shelf = _shelf_of(capabilities)
+    if not shelf.winners or (name := _file_name(problem)) not in shelf.winners:
+        return None
+    shelf.winners[name] = shelf.winners[name] or _read(shelf.folder / name)
+    return shelf.winners[name]
+
+
+def store(capabilities: Capabilities, problem: Problem, winner: Winner) -> None:
+    shelf, name = _shelf_of(capabilities), _file_name(problem)
+    shelf.winners[name] = winner
+    if private_directory(shelf.folder):
+        entry = {"product": str(problem), **winner._asdict()}
+        write_atomically(shelf.folder / name, json.dumps(entry, indent=1).encode())
+
+
+def _shelf_of(device: Capabilities) -> _Shelf:
+    identity = (device.name, device.architecture, device.multiprocessors, *device.libraries.items())
+    return _shelf(os.environ.get("GPUARRAY_CACHE_DIR"), identity)
+
+
+@cache
+def _shelf(setting: str | None, identity: tuple[object, ...]) -> _Shelf:
+    """`setting` decides the cache directory, and is here to tell the shelves apart."""
+    return _Shelf(cache_directory("tuning") / _digest((__version__, identity)))
+
+
+def _file_name(problem: Problem) -> str:
+    return f"{_digest(problem)}.json"
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:32]
+
+
+def _read(path: Path) -> Winner | None:
+    try:
+        with path.open("rb") as file:
+            entry = json.loads(file.read(_LONGEST_FILE))
+        route, variant, microseconds, untimed, candidates = (entry[key] for key in Winner._fields)
+        return Winner(
+            str(route), str(variant), float(microseconds), float(untimed), int(candidates)
+        )
+    except (OSError, ValueError, TypeError, KeyError, OverflowError, RecursionError):
+        return None
