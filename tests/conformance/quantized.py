@@ -82,11 +82,13 @@ def quantize(x, scheme):
 def sample(rng, shape, dtype="float32"):
     """Normal values whose size varies by row and along each row, so that a wrong scale shows.
 
-    A few reach THRESHOLD.
+    A few pass THRESHOLD, and always one.
     """
     along = np.exp2(rng.uniform(-1, 1, shape[-1] // 32 + 1)).repeat(32)[: shape[-1]]
     across = np.exp2(rng.uniform(-2, 1, (*shape[:-1], 1)))
     values = rng.standard_normal(shape, np.float32) * np.float32(along) * np.float32(across)
+    if values.size:
+        values.flat[rng.integers(values.size)] = -1.3 * THRESHOLD
     return values.astype(dtype)
 
 

@@ -47,14 +47,15 @@ def scales_shape(shape, scaling):
 SCALINGS = ["tensor", "row", "column", "block", "tile"]
 
 
-@pytest.mark.parametrize("shape", [(130, 144), (2, 5, 131)], ids=str)
+@pytest.mark.parametrize("shape", [(130, 144), (2, 35, 131)], ids=str)
 @pytest.mark.parametrize("scaling", SCALINGS)
 def test_each_value_is_data_times_scale_alone_and_in_products(scaling, shape, rng):
     q = wrap(sample(rng, shape, E4M3), random_scales(rng, scales_shape(shape, scaling)), scaling)
     q.check()
     q.T.check()
-    check_product(sample(rng, (3, shape[-1])), q.mT)
-    check_product(sample(rng, (3, shape[-2])), q)
+    for m in (3, 36):
+        check_product(sample(rng, (m, shape[-1])), q.mT)
+        check_product(sample(rng, (m, shape[-2])), q)
 
 
 @pytest.mark.parametrize("dtype", FP8, ids=str)
@@ -76,7 +77,7 @@ def test_every_finite_code_of_every_encoding_enters_a_product(dtype):
 
 @pytest.mark.parametrize("scaling", ["row", "block"])
 def test_data_and_scales_in_every_layout(scaling, rng):
-    data, x = sample(rng, (16, 256), E4M3), sample(rng, (3, 256))
+    data, x = sample(rng, (48, 256), E4M3), sample(rng, (36, 256))
     scales = random_scales(rng, scales_shape(data.shape, scaling))
     for layout in LAYOUTS:
         q = wrap(data, scales, scaling, layout)
@@ -121,7 +122,7 @@ def test_a_vector_of_scales_for_a_square_matrix_is_one_a_row(rng):
 
 @pytest.mark.parametrize("scale", [2, 2.0, [2.0], np.float64(2), np.array([2], BFLOAT16)], ids=repr)
 def test_any_real_number_is_a_scale_and_the_default_dtype_is_bfloat16(scale, device, rng):
-    data = sample(rng, (5, 160), E4M3)
+    data = sample(rng, (5, 144), E4M3)
     q = from_fp8(data, scale)
     assert (q.shape, q.dtype, q.device) == (data.shape, BFLOAT16, device)
     assert_equal(q.dequantize(), (2 * widen(data)).astype(BFLOAT16))

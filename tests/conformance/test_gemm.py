@@ -36,14 +36,14 @@ KINDS = [
 each_kind = pytest.mark.parametrize("kind", KINDS, ids=", ".join)
 
 
-def arguments(rng, kind, m=16, n=32, k=144):
+def arguments(rng, kind, m=36, n=48, k=144):
     """a, b, c and bias. The last two are about as large as the product."""
     left, right, dtype = kind
     a, b = operand(rng, (m, k), left, dtype), operand(rng, (n, k), right, dtype).T
     return a, b, 8 * sample(rng, (m, n), dtype), 8 * sample(rng, (n,), dtype)
 
 
-@pytest.mark.parametrize(("m", "n", "k"), [(48, 32, 144), (5, 7, 19)])
+@pytest.mark.parametrize(("m", "n", "k"), [(36, 48, 144), (5, 7, 19)])
 @each_kind
 def test_each_term_alone_and_all_together(kind, m, n, k, rng):
     a, b, c, bias = arguments(rng, kind, m, n, k)
@@ -136,8 +136,8 @@ def test_gelu_is_the_tanh_form_at_every_size(n):
 @pytest.mark.parametrize("activation", ["relu", "gelu"])
 @each_kind
 def test_an_activation_keeps_nan_from_any_term(kind, activation, rng):
-    _, b, c, bias = arguments(rng, kind, m=48)
-    x = sample(rng, (48, 144), E4M3 if kind[0] == E4M3.name else kind[2])
+    _, b, c, bias = arguments(rng, kind)
+    x = sample(rng, (36, 144), E4M3 if kind[0] == E4M3.name else kind[2])
     x[2, 9] = c[5, 6] = bias[3] = np.nan
     a = Quantized.of(x, kind[0]) if " " in kind[0] else x
     if activation == "relu":
@@ -192,7 +192,7 @@ def test_vectors_stacks_and_empty_shapes(right, rng):
         ((19,), (19,)),
         ((19,), (7, 19)),
         ((7, 19), (19,)),
-        ((2, 5, 19), (7, 19)),
+        ((2, 18, 19), (35, 19)),
         ((2, 1, 5, 19), (3, 7, 19)),
         ((5, 0), (7, 0)),
         ((0, 19), (7, 19)),
@@ -208,8 +208,8 @@ def test_vectors_stacks_and_empty_shapes(right, rng):
 @pytest.mark.parametrize("right", ["dense", "fp8_e4m3 row", "nf4 64"])
 def test_c_and_bias_broadcast(right, rng):
     # Square, so that a bias taken along the wrong axis would fit.
-    a, b = sample(rng, (2, 16, 32)), operand(rng, (16, 32), right).T
-    for shape in [(), (1,), (16,), (16, 1), (1, 16), (16, 16), (2, 1, 16), (2, 16, 16)]:
+    a, b = sample(rng, (2, 48, 32)), operand(rng, (48, 32), right).T
+    for shape in [(), (1,), (48,), (48, 1), (1, 48), (48, 48), (2, 1, 48), (2, 48, 48)]:
         term = random_values(rng, shape, "float32")
         check_gemm(a, b, term, beta=2)
         check_gemm(a, b, bias=term)
@@ -280,7 +280,7 @@ def test_a_repeated_call_takes_its_new_terms(right, rng):
 
 @each_kind
 def test_fast_accumulation_is_close_and_does_not_stick(kind, rng):
-    a, b, _, _ = arguments(rng, kind, m=48)
+    a, b, _, _ = arguments(rng, kind)
     left, right = on_device(a), on_device(b)
     before = ga.gemm(left, right).get()
     exact, bound = expected_product(a, b)

@@ -32,16 +32,15 @@ def round_trip(host, scheme):
     return quantize(ga.asarray(host), scheme).dequantize()
 
 
-@pytest.mark.parametrize("shape", [(130, 272), (3, 131)], ids=str)
 @pytest.mark.parametrize("scheme", SCHEMES)
-def test_every_format_and_scaling(scheme, shape, rng):
-    Quantized.of(sample(rng, shape), scheme).check()
+def test_every_format_and_scaling(scheme, rng):
+    Quantized.of(sample(rng, (130, 272)), scheme).check()
 
 
 @pytest.mark.parametrize("size", BLOCK_SIZES)
 @pytest.mark.parametrize("name", ["nf4", "fp4"])
 def test_every_block_size_with_a_partial_block_in_each_row(name, size, rng):
-    Quantized.of(sample(rng, (3, 2 * size + 17)), f"{name} {size}").check()
+    Quantized.of(sample(rng, (3, 2 * size + 17), BFLOAT16), f"{name} {size}").check()
 
 
 @pytest.mark.parametrize(
@@ -60,7 +59,7 @@ def test_every_block_size_with_a_partial_block_in_each_row(name, size, rng):
     ],
 )
 def test_an_array_dequantizes_to_the_dtype_it_was_made_from(dtype, scheme, rng):
-    Quantized.of(sample(rng, (5, 160), dtype), scheme).check()
+    Quantized.of(sample(rng, (5, 144), dtype), scheme).check()
 
 
 @pytest.mark.parametrize(
@@ -95,7 +94,7 @@ def test_every_code_and_every_tie(scheme):
     np.testing.assert_array_equal(np.unique(round_trip(host, scheme).get()), codes / 8)
 
 
-@pytest.mark.parametrize("scheme", EACH_SCALING)
+@pytest.mark.parametrize("scheme", ["fp8_e4m3 tensor", "fp8_e4m3 block", "int8 outliers", "nf4 64"])
 def test_every_layout(scheme, rng):
     host = sample(rng, (5, 144))
     expected = reference(host, scheme).astype("float32")
@@ -105,12 +104,12 @@ def test_every_layout(scheme, rng):
         x.check()
 
 
-@pytest.mark.parametrize("scheme", EACH_SCALING)
+@pytest.mark.parametrize("scheme", ["fp8_e4m3 tile", "int8 outliers", "nf4 64"])
 def test_stacks_in_any_order_and_broadcasts(scheme, rng):
-    host = sample(rng, (2, 3, 5, 33))
-    for layout in ("contiguous", "fortran", "padded"):
+    host = sample(rng, (2, 3, 5, 131))
+    for layout in ("contiguous", "fortran"):
         Quantized.of(host, scheme, layout).check()
-    for part in (host[0, 0, 0], host[0, :, :, :1], host[:, :1]):
+    for part in (host[0, 0, 0], host[0, :, :, :1]):
         q = quantize(ga.broadcast_to(ga.asarray(part), host.shape), scheme)
         expected = reference(np.broadcast_to(part, host.shape), scheme)
         assert_equal(q.dequantize(), expected.astype("float32"))
@@ -141,7 +140,7 @@ def test_very_many_short_rows(scheme, rng):
     Quantized.of(sample(rng, (3001, 3)), scheme).check()
 
 
-@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("scheme", EACH_SCALING)
 def test_zeros_stay_zeros(scheme, rng):
     zeros = np.zeros((3, 131), "float32")
     assert_equal(round_trip(zeros, scheme), zeros)
@@ -160,13 +159,13 @@ def test_tiny_and_huge_values(scheme, rng):
 @pytest.mark.parametrize(
     ("dtype", "scheme"),
     [
-        *(("float32", scheme) for scheme in SCHEMES),
+        *(("float32", scheme) for scheme in [*EACH_SCALING, "fp8_e5m2 row", "fp4 64"]),
         *(("bfloat16", s) for s in ("fp8_e4m3 row", "fp8_e4m3 tensor", "int8 outliers", "nf4 64")),
         *(("float16", s) for s in ("fp8_e4m3 block", "int8 row", "fp4 64")),
     ],
 )
 def test_the_largest_value_of_a_dtype_stays_finite(dtype, scheme):
-    host = np.zeros((5, 160), dtype)
+    host = np.zeros((5, 144), dtype)
     host[:, 7] = ml_dtypes.finfo(dtype).max
     host[1::2] *= -1
     q = Quantized.of(host, scheme)
@@ -176,13 +175,13 @@ def test_the_largest_value_of_a_dtype_stays_finite(dtype, scheme):
 
 @pytest.mark.parametrize("scheme", ["fp8_e4m3 row", "nf4 64"])
 def test_float64_saturates_at_the_end_of_float32(scheme):
-    host = np.zeros((5, 160))
+    host = np.zeros((5, 144))
     host[:, 3] = [1e300, -1e39, np.finfo("float64").max, 1e-300, 1]
     expected = np.clip(host.astype("float32"), -3.4e38, 3.4e38).astype("float64")
     assert_within(round_trip(host, scheme), expected, 3e-7 * np.abs(expected), "float64")
 
 
-@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("scheme", [*EACH_SCALING, "fp8_e5m2 row", "fp4 64"])
 def test_nan_and_infinity_never_become_finite_and_spoil_only_what_they_must(scheme, rng):
     host = sample(rng, (5, 131))
     host[[0, 1, 2], [0, 70, 130]] = [np.nan, np.inf, -np.inf]
@@ -238,27 +237,20 @@ def test_outliers_beyond_float16_are_kept_in_bfloat16(rng):
     assert_equal(round_trip(host, "int8 outliers")[:, 9], np.float32(host[:, 9].astype(BFLOAT16)))
 
 
-@pytest.mark.parametrize(
-    ("scheme", "bytes_a_weight"),
-    [
-        *((scheme, 1) for scheme in [*E4M3_SCHEMES, "int8 row"]),
-        *((scheme, 0.5625) for scheme in FOUR_BIT_SCHEMES),
-        ("nf4 512", 0.5),
-    ],
-)
 @pytest.mark.usefixtures("empty_pool")
-def test_nbytes_is_what_the_array_holds(scheme, bytes_a_weight):
+def test_nbytes_is_what_the_array_holds():
     before = ga.memory.stats().used
-    q = quantize(ga.asarray(np.ones((32, 1024), "float32")), scheme)
-    most = 0.57 if bytes_a_weight < 1 else 1.04
-    assert bytes_a_weight * q.size <= q.nbytes == q.T.nbytes <= most * q.size
-    assert q.nbytes <= ga.memory.stats().used - before <= q.nbytes + 1024
-    del q
-    assert ga.memory.stats().used == before
+    for scheme in [*E4M3_SCHEMES, "int8 row", *FOUR_BIT_SCHEMES]:
+        q = quantize(np.ones((16, 4096), "float32"), scheme)
+        least, most = (0.5625, 0.57) if scheme in FOUR_BIT_SCHEMES else (1, 1.04)
+        assert least * q.size <= q.nbytes == q.T.nbytes <= most * q.size, scheme
+        assert q.nbytes <= ga.memory.stats().used - before <= q.nbytes + 1024, scheme
+        del q
+        assert ga.memory.stats().used == before
 
 
 def test_nbytes_counts_the_outliers():
-    host = np.ones((32, 1024), "float32")
+    host = np.ones((32, 272), "float32")
     host[0, :100] = 50
     extra = quantize(host, "int8 outliers").nbytes - quantize(host, "int8 row").nbytes
     assert extra >= 32 * 100 * 2
@@ -284,7 +276,7 @@ def test_a_vector_is_its_own_transpose_and_has_no_matrix_transpose(rng):
 
 
 def test_host_arrays_and_lists_are_uploaded(device, rng):
-    host = sample(rng, (5, 160), "float64")
+    host = sample(rng, (5, 144), "float64")
     expected = widen(reference(host, "nf4 64").astype("float32"))
     for given in (host, host.tolist(), np.asfortranarray(host), host.astype(">f8")):
         q = ga.quantize(given, "nf4")

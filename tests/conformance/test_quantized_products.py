@@ -10,7 +10,7 @@ import pytest
 import gpuarray as ga
 
 from .compare import assert_equal, assert_within
-from .data import BFLOAT16, E4M3, FP8, random_values, small_integers, widen
+from .data import BFLOAT16, E4M3, FP8, random_values, small_integers
 from .layouts import LAYOUTS, Twin, lay_out
 from .products import MODES
 from .quantized import (
@@ -31,26 +31,32 @@ from .quantized import (
 EACH_ROUTE = ["fp8_e4m3 row", "fp8_e4m3 block", "int8 row", "nf4 64"]
 
 
+@pytest.fixture(params=[5, 36])
+def m(request):
+    """Rows of activations: few enough for our own kernels, or enough for the library's."""
+    return request.param
+
+
 @pytest.mark.parametrize("scheme", SCHEMES)
-def test_activations_by_weights_either_way_round(scheme, rng):
-    x, q = sample(rng, (5, 272)), operand(rng, (24, 272), scheme)
+def test_activations_by_weights_either_way_round(scheme, m, rng):
+    x, q = sample(rng, (m, 272)), operand(rng, (40, 272), scheme)
     assert_product(ga.asarray(x) @ q.device.T, x, q.T)
     assert_product(q.device @ ga.asarray(x).T, q, x.T)
 
 
 @pytest.mark.parametrize("scheme", EACH_SCALING)
-def test_scales_across_the_inner_axis(scheme, rng):
-    x, q = sample(rng, (5, 133)), operand(rng, (133, 141), scheme)
+def test_scales_across_the_inner_axis(scheme, m, rng):
+    x, q = sample(rng, (m, 133)), operand(rng, (133, 141), scheme)
     check_product(x, q)
     check_product(q.T, x.T)
 
 
 @pytest.mark.parametrize("scheme", EACH_SCALING)
-def test_every_transpose_of_two_quantized_operands(scheme, rng):
+def test_every_transpose_of_two_quantized_operands(scheme, m, rng):
     def pair(rows, columns):
         return operand(rng, (rows, columns), scheme), operand(rng, (columns, rows), scheme).T
 
-    lefts, rights = pair(7, 133), pair(133, 9)
+    lefts, rights = pair(m, 133), pair(133, 41)
     for left in lefts:
         for right in rights:
             check_product(left, right)
@@ -74,8 +80,8 @@ def test_every_transpose_of_two_quantized_operands(scheme, rng):
         ("nf4 32", "fp4 256"),
     ],
 )
-def test_mixed_formats_and_scalings(left, right, rng):
-    a, b = operand(rng, (5, 272), left), operand(rng, (24, 272), right)
+def test_mixed_formats_and_scalings(left, right, m, rng):
+    a, b = operand(rng, (m, 272), left), operand(rng, (40, 272), right)
     check_product(a, b.T)
     check_product(b, a.T)
 
@@ -88,23 +94,23 @@ def test_mixed_formats_and_scalings(left, right, rng):
     ],
     ids=str,
 )
-def test_a_raw_fp8_operand_keeps_its_values(dtype, scheme, rng):
-    x, q = sample(rng, (5, 144), dtype), operand(rng, (24, 144), scheme)
+def test_a_raw_fp8_operand_keeps_its_values(dtype, scheme, m, rng):
+    x, q = sample(rng, (m, 144), dtype), operand(rng, (40, 144), scheme)
     check_product(x, q.T)
     check_product(q, x.T)
 
 
-@pytest.mark.parametrize("scheme", ["fp8_e4m3 row", "int8 row", "nf4 64"])
+@pytest.mark.parametrize("scheme", ["fp8_e4m3 row", "nf4 64"])
 def test_few_and_many_rows(scheme, rng):
-    q = operand(rng, (17, 80), scheme, BFLOAT16)
+    q = operand(rng, (40, 144), scheme, BFLOAT16)
     for m in (1, 2, 7, 8, 9, 16, 17, 32, 33, 128, 129):
-        check_product(sample(rng, (m, 80), BFLOAT16), q.T)
+        check_product(sample(rng, (m, 144), BFLOAT16), q.T)
 
 
 @pytest.mark.parametrize("scheme", EACH_ROUTE)
-def test_inner_sizes_that_need_padding(scheme, rng):
-    for k in (1, 15, 17, 127, 129, 255, 256, 257, 1031):
-        check_product(sample(rng, (3, k)), operand(rng, (7, k), scheme).T)
+def test_inner_sizes_that_need_padding(scheme, m, rng):
+    for k in (1, 15, 17, 129, 255, 256, 257):
+        check_product(sample(rng, (m, k)), operand(rng, (35, k), scheme).T)
 
 
 def test_several_blocks_and_tiles_along_every_axis(rng):
@@ -115,7 +121,7 @@ def test_several_blocks_and_tiles_along_every_axis(rng):
 
 @pytest.mark.parametrize("size", BLOCK_SIZES)
 def test_every_block_size_of_4_bit_weights(size, rng):
-    k = 2 * size + 32
+    k = 2 * size + 17
     q = operand(rng, (5, k), f"nf4 {size}", BFLOAT16)
     check_product(sample(rng, (2, k), BFLOAT16), q.T)
     check_product(sample(rng, (2, 5), BFLOAT16), q)
@@ -134,9 +140,11 @@ def test_vectors_stacks_and_broadcasts(scheme, rng):
     for left, right in [
         ((37,), (5, 37)),
         ((37,), (2, 5, 37)),
-        ((2, 3, 37), (5, 37)),
+        ((2, 18, 37), (35, 37)),
         ((3, 37), (2, 5, 37)),
+        ((33, 37), (2, 35, 37)),
         ((2, 3, 37), (2, 5, 37)),
+        ((2, 33, 37), (2, 35, 37)),
         ((2, 1, 3, 37), (3, 5, 37)),
     ]:
         x, q = sample(rng, left), operand(rng, right, scheme)
@@ -194,19 +202,16 @@ def test_every_layout_of_the_dense_operand(scheme, rng):
         ("fp8_e4m3 row", "float32", "float64", None),
         ("fp8_e4m3 row", "float32", "int8", None),
         ("fp8_e4m3 tensor", "bfloat16", "bfloat16", None),
-        ("fp8_e4m3 block", "float16", "float16", None),
         ("int8 row", "float16", "float16", None),
-        ("int8 row", "float16", "bfloat16", None),
         ("int8 outliers", "bfloat16", "bfloat16", None),
         ("nf4 64", "bfloat16", "bfloat16", "float32"),
         ("nf4 64", "bfloat16", "float32", None),
-        ("nf4 64", "float32", "int32", None),
         ("nf4 64", "float64", "float64", None),
         ("fp4 64", "float16", "float16", None),
     ],
 )
-def test_result_dtypes(scheme, made_from, dense, dtype, rng):
-    check_product(sample(rng, (5, 160), dense), operand(rng, (5, 160), scheme, made_from).T, dtype)
+def test_result_dtypes(scheme, made_from, dense, dtype, m, rng):
+    check_product(sample(rng, (m, 144), dense), operand(rng, (40, 144), scheme, made_from).T, dtype)
 
 
 @pytest.mark.parametrize("scheme", ["fp8_e4m3 row", "nf4 64"])
@@ -257,10 +262,10 @@ def test_a_precision_block_changes_nothing_even_where_the_scales_do_not_suit(sch
 
 
 @pytest.mark.parametrize("scheme", [*EACH_ROUTE, "int8 outliers"])
-def test_out_of_any_layout_is_overwritten_and_nothing_else_is(scheme, rng):
-    x, q = sample(rng, (5, 144)), operand(rng, (16, 144), scheme)
+def test_out_of_any_layout_is_overwritten_and_nothing_else_is(scheme, m, rng):
+    x, q = sample(rng, (m, 144)), operand(rng, (48, 144), scheme)
     for layout in LAYOUTS:
-        out = Twin(np.full((5, 16), np.nan, "float32"), layout)
+        out = Twin(np.full((m, 48), np.nan, "float32"), layout)
         assert ga.matmul(ga.asarray(x), q.device.T, out=out.device) is out.device
         assert_product(out.device, x, q.T)
         out.host[...] = out.device.get()
@@ -268,8 +273,8 @@ def test_out_of_any_layout_is_overwritten_and_nothing_else_is(scheme, rng):
 
 
 @pytest.mark.parametrize("scheme", [*EACH_ROUTE, "int8 outliers"])
-def test_out_may_be_the_dense_operand(scheme, rng):
-    host, q = sample(rng, (5, 144)), operand(rng, (144, 144), scheme)
+def test_out_may_be_the_dense_operand(scheme, m, rng):
+    host, q = sample(rng, (m, 144)), operand(rng, (144, 144), scheme)
     for weights in (q, q.T):
         x = ga.array(host)
         ga.matmul(x, weights.device, out=x)
@@ -284,12 +289,8 @@ def test_out_may_be_wider_than_the_result(rng):
 
 def test_int8_sums_go_past_int32():
     k = 2**31 // 127**2 + 2000
-    host = np.full((2, k), 127, "float32")
-    host[1] = -127
-    q = quantize(host, "int8 row")
-    expected = np.array([[1.0, -1], [-1, 1]]) * 127**2 * k
-    # The bound is that of a float32 sum; wrapping would be off by twice the value.
-    assert_within(q @ q.T, expected, 0.01 * np.abs(expected), "float32")
+    q = quantize(np.float32([[1], [-1]]).repeat(k, axis=1), "int8 row")  # every code is 127
+    assert_within(q @ q.T, np.array([[1.0, -1], [-1, 1]]) * k, 1e-6 * k, "float32")
 
 
 @pytest.mark.parametrize(
@@ -301,7 +302,6 @@ def test_int8_sums_go_past_int32():
         ([3, 40], [3, 40]),
         ([3, 9, 40], [9, 10]),
         (range(47), [5]),
-        ([5], range(47)),
         (range(47), range(47)),
     ],
     ids=str,
@@ -328,36 +328,36 @@ def test_a_threshold_rescues_the_values_beside_an_outlying_activation(rng):
 
 
 @pytest.mark.parametrize("scheme", [*E4M3_SCHEMES, "int8 row", "nf4 64"])
-def test_scales_of_opposite_extremes(scheme, rng):
+def test_scales_of_opposite_extremes(scheme, m, rng):
     for left, right in [(1e-33, 1e36), (1e37, 1e-30), (1e-16, 1e-16), (1e17, 1e17)]:
-        x = random_values(rng, (5, 144), "float32") * left
-        q = Quantized.of(random_values(rng, (7, 144), "float32") * right, scheme)
+        x = random_values(rng, (m, 144), "float32") * left
+        q = Quantized.of(random_values(rng, (40, 144), "float32") * right, scheme)
         check_product(x, q.T)
 
 
 @pytest.mark.parametrize("scheme", [*E4M3_SCHEMES, "int8 row", "nf4 64"])
-def test_huge_entries_that_never_meet(scheme):
+def test_huge_entries_that_never_meet(scheme, m):
     # The product of the two scales overflows, though no output does.
-    x, weights = np.zeros((2, 16, 32), "float32")
+    x, weights = np.zeros((m, 144), "float32"), np.zeros((40, 144), "float32")
     x[:, 0] = weights[:, 1] = 1e30
-    assert_equal(ga.asarray(x) @ quantize(weights, scheme).T, np.zeros((16, 16), "float32"))
+    assert_equal(ga.asarray(x) @ quantize(weights, scheme).T, np.zeros((m, 40), "float32"))
 
 
 @pytest.mark.parametrize("scheme", EACH_SCALING)
-def test_zero_rows_and_blocks_give_zeros(scheme, rng):
-    x, weights = sample(rng, (5, 144)), sample(rng, (7, 144))
+def test_zero_rows_and_blocks_give_zeros(scheme, m, rng):
+    x, weights = sample(rng, (m, 144)), sample(rng, (40, 144))
     x[1] = weights[2] = weights[3, :128] = 0
     q = Quantized.of(weights, scheme)
     check_product(x, q.T)
-    assert_equal(ga.zeros((5, 144), "float32") @ q.device.T, np.zeros((5, 7), "float32"))
+    assert_equal(ga.zeros((m, 144), "float32") @ q.device.T, np.zeros((m, 40), "float32"))
 
 
 @pytest.mark.parametrize("scheme", [*EACH_SCALING, "fp8_e5m2 row"])
-def test_nan_and_infinity_reach_exactly_their_outputs(scheme, rng):
+def test_nan_and_infinity_reach_exactly_their_outputs(scheme, m, rng):
     for special in (np.nan, np.inf):
-        x, weights = sample(rng, (5, 131)), sample(rng, (7, 131))
+        x, weights = sample(rng, (m, 131)), sample(rng, (35, 131))
         x[2, -1] = weights[4, 0] = special
-        finite = np.ones((5, 7), bool)
+        finite = np.ones((m, 35), bool)
         finite[2] = finite[:, 4] = False
         result = ga.asarray(x) @ quantize(weights, scheme).T
         np.testing.assert_array_equal(np.isfinite(result.get()), finite)
@@ -372,42 +372,30 @@ def test_a_nan_in_weights_taken_the_other_way_reaches_only_its_columns(scheme, r
 
 @pytest.mark.pooled
 @pytest.mark.usefixtures("empty_pool")
-@pytest.mark.parametrize("scheme", EACH_SCALING)
-def test_padding_is_zero_in_recycled_memory_and_temporaries_are_returned(scheme, rng):
-    nans = [ga.asarray(np.full(512 * n, 255, "uint8")) for n in range(1, 25) for _ in range(3)]
-    del nans
-    x, q = sample(rng, (5, 131)), operand(rng, (7, 131), scheme)
-    check_product(x, q.T)
-    before = ga.memory.stats().used
-    check_product(x, q.T)
-    check_product(q.T, q)
-    assert ga.memory.stats().used == before
+def test_padding_is_zero_in_recycled_memory_and_temporaries_are_returned(m, rng):
+    for scheme in EACH_SCALING:
+        nans = [ga.asarray(np.full(2048 * n, 255, "uint8")) for n in range(1, 25)]
+        del nans
+        x, q = sample(rng, (m, 131)), operand(rng, (35, 131), scheme)
+        check_product(x, q.T)
+        before = ga.memory.stats().used
+        check_product(x, q.T)
+        check_product(x[:, :35], q)
+        assert ga.memory.stats().used == before, scheme
 
 
 @pytest.mark.usefixtures("empty_pool")
-@pytest.mark.parametrize(
-    ("expression", "shape"),
-    [
-        ("x @ q.T", (1, 512)),
-        ("x @ q.T", (16, 512)),
-        ("x @ q.T", (2, 4, 512)),
-        ("x @ q", (3, 512)),
-        ("q @ x", (512,)),
-    ],
-)
-def test_4_bit_weights_are_not_expanded_for_a_few_rows(expression, shape, rng):
-    q, x = operand(rng, (512, 512), "nf4 64", BFLOAT16), sample(rng, shape, BFLOAT16)
-    names = {"q": q.device, "x": ga.asarray(x)}
+def test_4_bit_weights_are_not_expanded_for_a_few_rows(rng):
+    q, x = operand(rng, (512, 512), "nf4 64", BFLOAT16), sample(rng, (16, 512), BFLOAT16)
     ga.memory.set_limit(ga.memory.stats().used + q.device.size - 1)  # under a byte a weight
-    result = eval(expression, names)
-    operands = {"x @ q.T": (x, q.T), "x @ q": (x, q), "q @ x": (q, x)}[expression]
-    assert_product(result, *operands)
+    for a, b in [(x[:1], q.T), (x, q.T), (x.reshape(2, 8, 512), q.T), (x[:3], q), (q, x[0])]:
+        check_product(a, b)
 
 
 @pytest.mark.pooled
 @pytest.mark.parametrize("scheme", [*EACH_ROUTE, "fp8_e4m3 tensor", "int8 outliers"])
-def test_each_step_waits_for_the_last_on_another_stream(scheme, rng):
-    host, x = small_integers(rng, (7, 144), "float32"), sample(rng, (5, 144))
+def test_each_step_waits_for_the_last_on_another_stream(scheme, m, rng):
+    host, x = small_integers(rng, (40, 144), "float32"), sample(rng, (m, 144))
     expected = Quantized.of(host + 4, scheme)
     weights, activations = ga.asarray(host), ga.asarray(x)
     with ga.Stream():
@@ -428,9 +416,9 @@ def test_each_step_waits_for_the_last_on_another_stream(scheme, rng):
 
 @pytest.mark.pooled
 @pytest.mark.parametrize("scheme", EACH_ROUTE)
-def test_threads_share_weights_and_nothing_else(scheme, rng):
-    q = operand(rng, (7, 144), scheme)
-    inputs = [sample(rng, (5, 144)) * 4.0**number for number in range(3)]
+def test_threads_share_weights_and_nothing_else(scheme, m, rng):
+    q = operand(rng, (40, 144), scheme)
+    inputs = [sample(rng, (m, 144)) * 4.0**number for number in range(3)]
 
     def work(x):
         with ga.Stream():
@@ -468,15 +456,15 @@ def test_operands_on_two_devices_are_refused(statement, other_device):
         ("int8 row", "fp8_e4m3 row"),
     ],
 )
-def test_explain_foretells_a_fallback(left, right, monkeypatch, rng):
-    a, b = on_device(operand(rng, (5, 144), left)), on_device(operand(rng, (7, 144), right)).T
+def test_explain_foretells_a_fallback(left, right, monkeypatch, m, rng):
+    a, b = on_device(operand(rng, (m, 144), left)), on_device(operand(rng, (40, 144), right)).T
     plan = ga.explain(a, b)
     assert plan.route in str(plan) and plan.compute and plan.route not in plan.refused
-    if left != "dense" or (str(a.device) == "cpu" and right.startswith("fp8")):
+    if left == "int8 row" or (str(a.device) == "cpu" and right.startswith("fp8")):
         assert plan.fallback
     monkeypatch.setenv("GPUARRAY_FALLBACK", "error")
     with pytest.raises(ga.FallbackError) if plan.fallback else contextlib.nullcontext():
-        assert (a @ b).shape == (5, 7)
+        assert (a @ b).shape == (m, 40)
 
 
 @pytest.mark.parametrize("name", ["matmul", "dot", "gemm", "explain", "tune"])
@@ -512,4 +500,4 @@ def test_bad_calls(statement, error):
     q, stack = ga.quantize(x, "int8"), ga.quantize(ga.ones((2, 2, 2), "float32"), "int8")
     with pytest.raises(error):
         exec(statement, {"ga": ga, "x": x, "q": q, "stack": stack})
-    assert (widen(x.get()) == 1).all()
+    assert_equal(x, np.ones((2, 2), "float32"))

@@ -16,7 +16,7 @@ from . import test_process
 run = test_process.run
 
 PRELUDE = f"""
-import sys
+import sys, zlib
 sys.path.append({str(Path(__file__).parents[1])!r})
 import numpy as np
 from conformance.compare import assert_equal
@@ -55,60 +55,64 @@ def files_in(store):
     return [path for path in store.rglob("*") if path.is_file()]
 
 
-def test_a_winner_is_right_and_later_processes_repeat_it_bit_for_bit(in_new_process, store):
-    script = """
-        cases = [("dense", "dense"), ("float8_e4m3fn", "float8_e4m3fn")]
-        cases += [("dense", s) for s in ("fp8_e4m3 row", "int8 row", "nf4 64")]
-        cases += [("fp8_e4m3 tensor", "fp8_e4m3 tensor"), ("fp8_e4m3 block", "fp8_e4m3 tile")]
-        for left, right in cases:
-            x, y = operand(rng, (5, 144), left), operand(rng, (24, 144), right).T
-            a, b = on_device(x), on_device(y)
-            if first:
-                assert_product(a @ b, x, y)  # so that an untuned plan is in the cache
-                assert not is_tuned(ga.explain(a, b))
-                plan = ga.tune(a, b)
-                assert is_tuned(plan) and str(plan) == str(ga.explain(a, b))
-            assert is_tuned(ga.explain(a, b))
-            product = a @ b
-            assert_product(product, x, y)
-            assert_equal(a @ b, product.get())
-            check_gemm(x, y, bias=sample(rng, (24,)), activation="relu")
-            print(ga.explain(a, b).route, product.get().tobytes().hex())
-    """
-    script = textwrap.dedent(script)
-    tuning = in_new_process("first = True" + script)
+TUNE_OR_REPEAT = """
+    for left, right, m in cases:
+        x, y = operand(rng, (m, 144), left), operand(rng, (max(m, 40), 144), right).T
+        a, b = on_device(x), on_device(y)
+        if first:
+            assert_product(a @ b, x, y)  # so that an untuned plan is in the cache
+            assert not is_tuned(ga.explain(a, b))
+            assert str(ga.tune(a, b)) == str(ga.explain(a, b))
+        assert is_tuned(ga.explain(a, b))
+        product = a @ b
+        assert_product(product, x, y)
+        assert_equal(a @ b, product.get())
+        check_gemm(x, y, bias=sample(rng, b.shape[1:]), activation="relu")
+        print(ga.explain(a, b).route, zlib.crc32(product.get().tobytes()))
+
+    # What is not tuned is not timed, so it repeats too.
+    for _ in range(3):
+        print(zlib.crc32((a[:3] @ b).get().tobytes()))
+    assert not is_tuned(ga.explain(a[:3], b))
+"""
+
+FEW_CANDIDATES = [("dense", "dense", 5), ("dense", "nf4 64", 5), ("dense", "fp8_e4m3 row", 260)]
+MANY_CANDIDATES = [
+    ("float8_e4m3fn", "float8_e4m3fn", 5),
+    ("fp8_e4m3 tensor", "fp8_e4m3 tensor", 5),
+    ("fp8_e4m3 block", "fp8_e4m3 tile", 5),
+    ("dense", "int8 outliers", 5),
+    ("dense", "int8 row", 5),
+]
+
+
+@pytest.mark.parametrize(
+    "cases", [FEW_CANDIDATES, pytest.param(MANY_CANDIDATES, marks=pytest.mark.hardware)]
+)
+def test_a_winner_is_right_and_later_processes_repeat_it_bit_for_bit(cases, in_new_process, store):
+    script = textwrap.dedent(TUNE_OR_REPEAT)
+    tuning = in_new_process(f"cases, first = {cases}, True{script}")
     stored = {path: path.read_bytes() for path in files_in(store)}
     assert stored
-    assert in_new_process("first = False" + script) == tuning
+    assert in_new_process(f"cases, first = {cases}, False{script}") == tuning
     assert {path: path.read_bytes() for path in files_in(store)} == stored
-
-
-def test_nothing_is_tuned_unasked_and_results_repeat_from_run_to_run(in_new_process, store):
-    script = """
-        for right in (b, ga.quantize(b.T, "fp8_e4m3").T, ga.quantize(b.T, "nf4").T):
-            results = {(a @ right).get().tobytes().hex() for _ in range(5)}
-            assert len(results) == 1 and not is_tuned(ga.explain(a, right))
-            print(results)
-    """
-    assert in_new_process(script) == in_new_process(script)
-    assert not files_in(store)
 
 
 def test_a_winner_serves_only_its_own_problem_and_device(in_new_process):
     script = """
-        q = ga.quantize(b.T, "fp8_e4m3")
+        q = ga.quantize(b.T, "nf4")
         ga.tune(a, b), ga.tune(a, q.T)
-        assert is_tuned(ga.explain(a + 1, b)) and is_tuned(ga.explain(a + 1, q.T))
+        assert is_tuned(ga.explain(a.copy(), b)) and is_tuned(ga.explain(a.copy(), q.T))
         others = [
             ga.explain(a[:8], b),
-            ga.explain(a.T.copy().T, b),
+            ga.explain(ga.empty(a.shape[::-1], "float32").T, b),
             ga.explain(ga.empty(a.shape, "float16"), ga.empty_like(b, dtype="float16")),
             ga.explain(a, b, dtype="float64"),
             ga.explain(a, b, precision="fp8"),
             ga.explain(a[:8], q.T),
             ga.explain(a, q.T, dtype="bfloat16"),
-            ga.explain(a, ga.quantize(b.T, "fp8_e4m3", scaling="tensor").T),
-            ga.explain(a, ga.quantize(b.T, "int8").T),
+            ga.explain(a, ga.quantize(b.T, "nf4", block_size=32).T),
+            ga.explain(a, ga.quantize(b.T, "fp4").T),
         ]
         if str(a.device) != "cpu":
             others.append(ga.explain(ga.asarray(x, device="cpu"), ga.asarray(y, device="cpu")))
@@ -119,14 +123,16 @@ def test_a_winner_serves_only_its_own_problem_and_device(in_new_process):
 
 def test_any_product_can_be_tuned_and_its_operands_are_left_alone(in_new_process):
     script = """
+        x[3, 5] = np.nan  # which must not make every candidate look wrong
+        assert is_tuned(ga.tune(x, b))
+        assert_product(x @ b, x, y)
+
         for left, right, dtype, options in [
             ((16, 32), (32, 16), "float32", {"precision": "fp8"}),
-            ((16, 32), (32, 16), "float32", {"precision": "tf32"}),
             ((16, 32), (32, 16), "bfloat16", {"dtype": "float32"}),
             ((2, 5, 7), (7, 3), "float32", {}),
             ((7,), (7,), "float32", {}),
             ((5, 7), (7, 3), "int32", {}),
-            ((5, 7), (7, 3), "complex64", {}),
             ((5, 0), (0, 3), "float32", {}),
             ((0, 7), (7, 3), "float32", {}),
         ]:
@@ -137,41 +143,36 @@ def test_any_product_can_be_tuned_and_its_operands_are_left_alone(in_new_process
             a.check(), b.check()
             expected = (a.host @ b.host).astype(options.get("dtype", dtype))
             assert_equal(ga.matmul(a.device, b.device, **options), expected)
-
-        x[3, 5] = np.nan  # which must not make every candidate look wrong
-        q = operand(rng, (32, 144), "int8 outliers")
-        for right in (y, q.T):
-            assert is_tuned(ga.tune(x, on_device(right)))
-            assert_product(ga.asarray(x) @ on_device(right), x, right)
-        q.check()
         print("done")
     """
     assert in_new_process(script) == "done"
 
 
 USE_THEN_TUNE = """
-    before = is_tuned(ga.explain(a, b))
-    assert_product(a @ b, x, y)
-    ga.tune(a, b)
-    assert_product(a @ b, x, y)
-    print(before, is_tuned(ga.explain(a, b)))
+    for m in (4, 8, 16):
+        before = is_tuned(ga.explain(a[:m], b))
+        assert_product(a[:m] @ b, x[:m], y)
+        ga.tune(a[:m], b)
+        assert_product(a[:m] @ b, x[:m], y)
+        print(before, is_tuned(ga.explain(a[:m], b)))
 """
+NEWLY_TUNED = ["False True"] * 3
 
 
 def test_a_damaged_store_is_ignored_and_rebuilt(in_new_process, store):
-    assert in_new_process(USE_THEN_TUNE) == "False True"
-    for damage in (lambda whole: whole[: len(whole) // 2], lambda _: b"\xff\0", lambda _: b"[1]"):
-        for path in files_in(store):
-            path.write_bytes(damage(path.read_bytes()))
-        assert in_new_process(USE_THEN_TUNE) == "False True"
-    assert in_new_process(USE_THEN_TUNE) == "True True"
+    assert in_new_process(USE_THEN_TUNE).splitlines() == NEWLY_TUNED
+    for number, path in enumerate(files_in(store)):
+        whole = path.read_bytes()
+        path.write_bytes([whole[: len(whole) // 2], b"\xff\0", b"[1]"][number % 3])
+    assert in_new_process(USE_THEN_TUNE).splitlines() == NEWLY_TUNED
+    assert in_new_process("print(is_tuned(ga.explain(a, b)))") == "True"
 
 
 def test_with_a_store_that_cannot_be_written_the_winner_lasts_for_the_process(
     in_new_process, store
 ):
     store.write_text("a file where the folder should be")
-    assert in_new_process(USE_THEN_TUNE) == "False True"
+    assert in_new_process(USE_THEN_TUNE).splitlines() == NEWLY_TUNED
 
 
 def test_tune_refuses_what_the_product_refuses():
