@@ -335,9 +335,10 @@ def test_scales_of_opposite_extremes(scheme, m, rng):
         check_product(x, q.T)
 
 
-@pytest.mark.parametrize("scheme", [*E4M3_SCHEMES, "int8 row", "nf4 64"])
+@pytest.mark.parametrize("scheme", ["int8 row", "nf4 64"])
 def test_huge_entries_that_never_meet(scheme, m):
-    # The product of the two scales overflows, though no output does.
+    # The product of the two scales overflows, though no output does. FP8 makes no such promise,
+    # because the vendors' libraries multiply the scales first.
     x, weights = np.zeros((m, 144), "float32"), np.zeros((40, 144), "float32")
     x[:, 0] = weights[:, 1] = 1e30
     assert_equal(ga.asarray(x) @ quantize(weights, scheme).T, np.zeros((m, 40), "float32"))
