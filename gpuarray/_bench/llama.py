@@ -1,5 +1,6 @@
 """The `llama` suite: FP8 and NF4 products on the projections of Llama 3, beside PyTorch's."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -39,6 +40,10 @@ PROJECTIONS = (
 )
 ROWS = (1, 16, 32, 64, 128, 256, 1024, 8192)
 _MOST_NF4_ROWS = 128
+# A model never meets the same weights twice running, so calls go round copies that hold this many
+# values together: in 4 bits, still more than a device's cache.
+_VALUES_IN_TURN = 250_000_000
+_MOST_COPIES = 16
 
 
 @dataclass(frozen=True)
@@ -79,10 +84,16 @@ class Llama:
         del w
         release([self._ours, *self._peers])
 
+    def _linear(
+        self, x: Operand, w: Operand, x_scheme: Scheme | None = None, w_scheme: Scheme | None = None
+    ) -> Linear:
+        copies = min(math.ceil(_VALUES_IN_TURN / math.prod(w.shape)), _MOST_COPIES)
+        return Linear(x, w, x_scheme, w_scheme, 1 if self._ours.on_host else copies)
+
     def _ready(self, x: Operand, w: Operand) -> dict[Kind, Result]:
         results = {}
         for kind in (kind for kind in KINDS if kind.ready):
-            work = Linear(x, w, kind.scheme, kind.scheme)
+            work = self._linear(x, w, kind.scheme, kind.scheme)
             entries: list[Entry] = [(self._ours, work), *((peer, work) for peer in self._peers)]
             ours, *peers = compare(entries, self._pace)
             results[kind] = Result(None, ours, peers)
@@ -92,10 +103,12 @@ class Llama:
         """These kinds take their turns together, so that bfloat16 is timed only once."""
         with_nf4 = x.shape[0] <= _MOST_NF4_ROWS
         kinds = [kind for kind in KINDS if not kind.ready and (with_nf4 or kind.scheme != NF4)]
-        entries: list[Entry] = [(self._ours, Linear(x, w, None, kind.scheme)) for kind in kinds]
-        entries += [(peer, Linear(x, w)) for peer in self._peers]
+        entries: list[Entry] = [
+            (self._ours, self._linear(x, w, None, kind.scheme)) for kind in kinds
+        ]
+        entries += [(peer, self._linear(x, w)) for peer in self._peers]
         if with_nf4:
-            entries.append((self._ours, Linear(x, w)))
+            entries.append((self._ours, self._linear(x, w)))
         outcomes = compare(entries, self._pace)
         peers = outcomes[len(kinds) :][: len(self._peers)]
         results = {

@@ -20,7 +20,7 @@ def print_heading(divisor: int, *, with_torch: bool) -> None:
     print("- A cell is the speed-up, then gpuarray's time. Every library's time includes its `.T`.")
     if not with_torch:
         print("- torch, the only peer here, is not in this run, so FP8 cells have only the time.")
-    print("- Calls repeat on the same weights, so the smaller ones can stay in the device's cache.")
+    print("- On a GPU, calls go round copies of the weights, so that none is in the cache.")
     print("- The tables follow when every shape has been measured.", flush=True)
 
 

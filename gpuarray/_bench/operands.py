@@ -32,13 +32,15 @@ class Operand:
         self.shape, self.dtype, self.scale = shape, dtype, scale
         self.lines = slice(None) if whole else sample(shape[:1])[0]
         self._data, self._position = data, position
-        self._made: dict[tuple[Quantizer, Scheme | None], Array] = {}
+        self._made: dict[tuple[Quantizer, Scheme | None, int], Array] = {}
 
-    def on(self, library: Quantizer, scheme: Scheme | None = None) -> Array:
-        """The library's own array, quantized if there is a scheme."""
-        if (library, scheme) not in self._made:
-            self._made[library, scheme] = self._make(library, scheme)
-        return self._made[library, scheme]
+    def on(self, library: Quantizer, scheme: Scheme | None = None, copy: int = 0) -> Array:
+        """The library's own array, quantized if there is a scheme. Copies differ only in place."""
+        key = (library, scheme, copy)
+        if key not in self._made:
+            is_copy = copy and scheme is None
+            self._made[key] = self.on(library) * 1 if is_copy else self._make(library, scheme)
+        return self._made[key]
 
     @cached_property
     def exact_lines(self) -> HostArray:

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import partial
+from itertools import cycle
 
 import numpy as np
 
@@ -30,15 +31,22 @@ class Work(ABC):
 
 @dataclass(frozen=True)
 class Linear(Work):
-    """`x @ w.T`. An operand that has a scheme is quantized beforehand."""
+    """`x @ w.T`. An operand that has a scheme is quantized beforehand.
+
+    Calls take the `copies` of the weights in turn.
+    """
 
     x: Operand
     w: Operand
     x_scheme: Scheme | None = None
     w_scheme: Scheme | None = None
+    copies: int = 1
 
     def bind(self, library: Quantizer) -> Call:
-        return library.bind_linear(*self._operands(library))
+        x = self.x.on(library, self.x_scheme)
+        weights = (self.w.on(library, self.w_scheme, copy) for copy in range(self.copies))
+        calls = cycle([library.bind_linear(x, w) for w in weights])
+        return lambda: next(calls)()
 
     def check(self, library: Quantizer, answer: Array) -> float:
         x, w = self.x, self.w
@@ -50,11 +58,7 @@ class Linear(Work):
         return library.check(answer, x.dtype, (x.shape[0], w.shape[0]), expected)
 
     def factors(self, library: Quantizer) -> tuple[Array, Array]:
-        x, w = self._operands(library)
-        return x, w.T
-
-    def _operands(self, library: Quantizer) -> tuple[Array, Array]:
-        return self.x.on(library, self.x_scheme), self.w.on(library, self.w_scheme)
+        return self.x.on(library, self.x_scheme), self.w.on(library, self.w_scheme).T
 
 
 @dataclass(frozen=True)

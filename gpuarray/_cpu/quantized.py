@@ -101,7 +101,9 @@ def _encode(spec: QuantizeSpec, values: HostArray) -> HostArray:
         nibbles = np.searchsorted(NF4_BOUNDARIES, values).astype(UINT8)
     else:
         size = abs(values)
-        nibbles = np.minimum(np.minimum(np.rint(2 * size), np.rint(size) + 2), np.rint(size / 2) + 4).astype(UINT8)
+        nibbles = np.minimum(
+            np.minimum(np.rint(2 * size), np.rint(size) + 2), np.rint(size / 2) + 4
+        ).astype(UINT8)
         nibbles |= np.signbit(values).view(UINT8) << 3
     packed: HostArray = nibbles[..., ::2] | nibbles[..., 1::2] << 4
     return packed
@@ -131,7 +133,9 @@ def move_columns(spec: ColumnsSpec, words: Words) -> None:
     whole_address, picked_address, columns_address, size, count, stride = islice(words, 6)
     shape, strides = list(islice(words, spec.ndim)), list(words)
     columns = array_at(columns_address, INT64, [count], [8])
-    whole = array_at(whole_address, spec.value, [*shape, int(columns.max()) + 1], [*strides, stride])
+    whole = array_at(
+        whole_address, spec.value, [*shape, int(columns.max()) + 1], [*strides, stride]
+    )
     picked = array_at(picked_address, spec.value, [size], [spec.value.itemsize])
     if spec.scatter:
         whole[..., columns] = picked.reshape(*shape, count)

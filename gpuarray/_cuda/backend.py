@@ -5,6 +5,7 @@ from pathlib import Path
 from gpuarray._cuda import driver, gates, rtc
 from gpuarray._cuda.libraries import install_command, load_libraries
 from gpuarray._gpu.backend import GpuBlas, Toolchain
+from gpuarray._kernels.quantized_specs import WAITING_SPECS
 from gpuarray._kernels.specs import Spec
 from gpuarray._runtime.backend import Backend
 from gpuarray._runtime.capabilities import Capabilities, dotted
@@ -22,7 +23,8 @@ class CudaBackend(driver.CudaDevice, Backend):
         self._toolchain = toolchain(libraries.nvrtc, self.capabilities)
 
     def kernel(self, spec: Spec) -> Kernel:
-        return self.load_kernel(*self._toolchain.build(spec))
+        early = isinstance(spec, WAITING_SPECS) and "early_start" in self.capabilities.shortcuts
+        return self.load_kernel(*self._toolchain.build(spec), early)
 
 
 def toolchain(nvrtc: Library, device: Capabilities) -> Toolchain:

@@ -17,6 +17,17 @@ cdef enum:
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76
     CU_STREAM_NON_BLOCKING = 1
     CU_EVENT_DISABLE_TIMING = 2
+    CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION = 6
+
+cdef struct CUlaunchAttribute:
+    int id
+    long long _value[8]
+
+cdef struct CUlaunchConfig:
+    unsigned gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes
+    void* hStream
+    CUlaunchAttribute* attrs
+    unsigned numAttrs
 
 cdef:
     RuntimeApi api
@@ -32,6 +43,7 @@ cdef:
     int (*cuDevicePrimaryCtxRetain)(void**, int) noexcept nogil
     int (*cuCtxGetCurrent)(void**) noexcept nogil
     int (*cuCtxSetCurrent)(void*) noexcept nogil
+    int (*cuLaunchKernelEx)(const CUlaunchConfig*, void*, void**, void**) noexcept nogil
 
 cdef bint loaded = False
 cdef bint initialized = False
@@ -77,11 +89,26 @@ def load():
     library.bind("cuModuleLoadData", &api.load_module)
     library.bind("cuModuleGetFunction", &api.get_function)
     library.bind("cuLaunchKernel", &api.launch)
+    library.bind("cuLaunchKernelEx", &cuLaunchKernelEx)
+    api.launch_early = launch_early
     api.out_of_memory = CUDA_ERROR_OUT_OF_MEMORY
     api.not_ready = CUDA_ERROR_NOT_READY
     api.non_blocking_stream = CU_STREAM_NON_BLOCKING
     api.untimed_event = CU_EVENT_DISABLE_TIMING
     loaded = True
+
+
+cdef int launch_early(
+    void* function, unsigned x, unsigned y, unsigned z, unsigned width, unsigned height,
+    unsigned depth, unsigned shared_bytes, void* stream, void** parameters, void** extra
+) noexcept nogil:
+    cdef CUlaunchAttribute overlap
+    overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION
+    overlap._value[0] = 1
+    cdef CUlaunchConfig config = CUlaunchConfig(
+        x, y, z, width, height, depth, shared_bytes, stream, &overlap, 1
+    )
+    return cuLaunchKernelEx(&config, function, parameters, extra)
 
 
 cdef str describe(int status):

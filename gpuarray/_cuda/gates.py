@@ -36,6 +36,7 @@ SHORTCUTS: dict[Shortcut, Gate] = {
     "relu": Gate((9, 0), (13, 1), alone=True),  # the manual is silent on NaN, so where it was tried
     "row_scales": Gate((9, 0), (12, 9), alone=True),
     "warp_tiles": Gate((8, 0), (0,)),
+    "early_start": Gate((9, 0), (0,), alone=True),
     "thin_bytes": Gate((9, 0), (0,), alone=True),
 }
 

@@ -51,7 +51,7 @@ __device__ __forceinline__ unsigned hardware_dot_bytes(unsigned a, unsigned b, u
 // 16 bytes that are read once, and so should not push others out of the first-level cache.
 #define HARDWARE_LOAD_ONCE
 __device__ __forceinline__ void hardware_load_once(unsigned (&words)[4], const void* address) {
-  asm volatile("ld.global.nc.L1::no_allocate.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
+  asm volatile("ld.global.L1::no_allocate.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
                : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
                : "l"(address));
 }
@@ -69,6 +69,18 @@ __device__ __forceinline__ void hardware_load_once(unsigned (&words)[4], const v
 DEFINE_MULTIPLY(hardware_multiply_float16, float, "+f", "m16n8k16", "f32.f16.f16.f32")
 DEFINE_MULTIPLY(hardware_multiply_bfloat16, float, "+f", "m16n8k16", "f32.bf16.bf16.f32")
 DEFINE_MULTIPLY(hardware_multiply_int8, int, "+r", "m16n8k32", "s32.s8.s8.s32")
+#endif
+
+#if __CUDA_ARCH__ >= 900
+#define HARDWARE_EARLY_START
+// Lets the next kernel start, if it was launched to, and waits for the end of the one before.
+__device__ __forceinline__ void hardware_follow_earlier_kernel() {
+  asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");
+}
+// Into the second-level cache, which is coherent, so it is safe before that wait.
+__device__ __forceinline__ void hardware_prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
 #endif
 
 // Capability 8.9 has these instructions too, but only from PTX 8.1, which is CUDA 12.1.

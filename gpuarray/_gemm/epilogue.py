@@ -9,7 +9,7 @@ from gpuarray._core.elementwise import evaluate_into
 from gpuarray._gemm.problem import Problem
 from gpuarray._gemm.terms import Epilogue, Terms
 from gpuarray._kernels.specs import Expression, Step
-from gpuarray._runtime.backend import Options
+from gpuarray._runtime.backend import Activation, Options
 from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.dtypes import BFLOAT16, FLOAT16, FLOAT32, FP8, DType, arithmetic_type
 
@@ -40,27 +40,30 @@ def why_not_fused(problem: Problem, operand: DType, capabilities: Capabilities) 
     return why_no_options(problem, capabilities)
 
 
-def fused(problem: Problem, capabilities: Capabilities) -> tuple[Options, bool]:
-    """The options that apply the epilogue, and whether they leave its relu to `rectify`.
+def fused(problem: Problem, capabilities: Capabilities) -> tuple[Options, Activation | None]:
+    """The options that apply the epilogue, and any activation that they leave to `activate`.
 
-    Some libraries' relu turns NaN into 0.
+    A library's gelu has the digits of a 16-bit type, and its relu may turn NaN into 0.
     """
     epilogue, fast_accum = problem.request
+    options = Options(fast_accum=fast_accum)
     if epilogue is None:
-        return Options(fast_accum=fast_accum), False
-    keeps_nan = "relu" in capabilities.shortcuts and problem.result != FLOAT32
-    later = epilogue.activation == "relu" and not keeps_nan
-    activation = None if later else epilogue.activation
-    return Options(
-        bias=epilogue.bias is not None, activation=activation, fast_accum=fast_accum
-    ), later
+        return options, None
+    options = options._replace(bias=epilogue.bias is not None)
+    keeps_nan = "relu" in capabilities.shortcuts
+    if problem.result == FLOAT32 or (epilogue.activation == "relu" and not keeps_nan):
+        return options, epilogue.activation
+    return options._replace(activation=epilogue.activation), None
 
 
-def rectify(result: ndarray) -> None:
+def activate(result: ndarray, activation: Activation) -> None:
+    """In place. That loses nothing for relu, nor in float32."""
     dtype = result.dtype
-    evaluate_into(
-        result, Expression((dtype, dtype)).then("maximum", dtype, 1), result, scalar(0, dtype)
-    )
+    if activation == "gelu":
+        evaluate_into(result, Expression((dtype,)).then("gelu", dtype), result)
+    else:
+        relu = Expression((dtype, dtype)).then("maximum", dtype, 1)
+        evaluate_into(result, relu, result, scalar(0, dtype))
 
 
 def finisher(

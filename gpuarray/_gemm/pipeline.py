@@ -7,7 +7,7 @@ from gpuarray._core.elementwise import copy_into
 from gpuarray._core.launch import run_gemm
 from gpuarray._gemm.calls import lower
 from gpuarray._gemm.choice import Choice, Launcher
-from gpuarray._gemm.epilogue import fused, rectify, why_no_options, why_not_fused
+from gpuarray._gemm.epilogue import activate, fused, why_no_options, why_not_fused
 from gpuarray._gemm.precision import Entry
 from gpuarray._gemm.problem import Operand, Problem
 from gpuarray._gemm.scales import Scales
@@ -117,13 +117,13 @@ def through_blas(
     in_place: bool,
     algorithm: Algorithm | None = None,
 ) -> Launcher:
-    """BLAS writes the result if `in_place`, or else a float32 array, which may have more columns."""
+    """BLAS writes the result if `in_place`, or else a float32 array that may be wider."""
     left, right = (stage.layout for stage in stages)
     shape = (*problem.batch, problem.m, problem.n)
     padded_shape = (*shape[:-1], right.shape[-1])
-    options, relu_later = None, False
+    options, activation = None, None
     if algorithm is not None:
-        options, relu_later = fused(problem, context.capabilities)
+        options, activation = fused(problem, context.capabilities)
         options = options._replace(algorithm=algorithm.place)
     has_epilogue = problem.request.epilogue is not None
     written = problem.result if in_place else FLOAT32
@@ -150,8 +150,8 @@ def through_blas(
             finish(result.reshape(shape), target[..., : problem.n])
         elif scales:
             scales.finish(result)
-        elif relu_later:
-            rectify(result)
+        elif activation:
+            activate(result, activation)
 
     if copied := [name for name, stage in zip("ab", stages, strict=True) if stage.convert]:
         return Launcher(f"{calls.name} after converting {' and '.join(copied)}", run)

@@ -6,14 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from types import MappingProxyType
-from typing import cast
 
 from gpuarray._core.product import Prepared
 from gpuarray._gemm import table, winners
 from gpuarray._gemm.choice import Answers, Choice, Launcher
 from gpuarray._gemm.problem import Problem
 from gpuarray._gemm.winners import Winner
-from gpuarray._runtime.capabilities import FEATURE_TITLES, Capabilities, Feature
+from gpuarray._runtime.capabilities import FEATURE_TITLES, Capabilities
 from gpuarray._runtime.context import Context
 from gpuarray._runtime.errors import DeclinedError, DeviceError
 
@@ -125,7 +124,7 @@ def _without(
         return dataclasses.replace(capabilities, shortcuts=capabilities.shortcuts - {choice.needs})
     if choice.needs not in FEATURE_TITLES:
         raise DeviceError(f"{declined} on {device} for {problem}")
-    feature = cast(Feature, choice.needs)
+    feature = choice.needs
     reason = f"{FEATURE_TITLES[feature]} needs the library's support; on {device}, {declined}."
     closed = {**capabilities.closed_gates, feature: reason}
     return dataclasses.replace(capabilities, closed_gates=closed)

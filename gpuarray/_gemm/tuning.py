@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 from collections.abc import Callable, Iterator
 from functools import partial
+from math import sqrt
 from typing import NamedTuple
 
 import ml_dtypes
@@ -86,11 +87,10 @@ def _tolerance(problem: Problem, compute: str) -> float:
     """How far an entry may be from the reference, as a share of the reference's largest."""
     if problem.result in EXACT:
         return 0
-    stored, summed = (
-        ml_dtypes.finfo(t).eps for t in (problem.result, arithmetic_type(problem.result))
-    )
+    stored = float(ml_dtypes.finfo(problem.result).eps)
+    summed = float(ml_dtypes.finfo(arithmetic_type(problem.result)).eps)
     short = "float8" in compute or compute == "tf32"
-    return 2 * float(stored) + 64 * float(summed) * problem.k**0.5 + short * _SHORT_SUMS
+    return 2 * stored + 64 * summed * sqrt(problem.k) + short * _SHORT_SUMS
 
 
 def _agrees(result: ndarray, reference: ndarray, tolerance: float) -> bool:

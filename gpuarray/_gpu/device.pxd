@@ -1,4 +1,8 @@
 ctypedef unsigned long long Address
+ctypedef int (*Launch)(
+    void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+    void*, void**, void**
+) noexcept nogil
 
 cdef struct RuntimeApi:
     int (*synchronize)() noexcept nogil
@@ -19,10 +23,8 @@ cdef struct RuntimeApi:
     int (*elapsed_time)(float*, void*, void*) noexcept nogil
     int (*load_module)(void**, const void*) noexcept nogil
     int (*get_function)(void**, void*, const char*) noexcept nogil
-    int (*launch)(
-        void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-        void*, void**, void**
-    ) noexcept nogil
+    Launch launch
+    Launch launch_early  # may start before the stream's last kernel ends; NULL if there is none
     int out_of_memory
     int not_ready
     unsigned non_blocking_stream

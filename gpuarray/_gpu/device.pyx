@@ -183,12 +183,16 @@ cdef class GpuDevice:
         self.finish(previous, status, &self.api.elapsed_time)
         return milliseconds
 
-    def load_kernel(self, bytes image, str name):
-        """The module stays loaded for the life of the process, as its kernel stays cached."""
+    def load_kernel(self, bytes image, str name, bint starts_early=False):
+        """The module stays loaded for the life of the process, as its kernel stays cached.
+
+        A kernel that `starts_early` must itself wait for the one before it.
+        """
         cdef const char* data = image
         cdef void* module
         cdef GpuKernel kernel = GpuKernel()
         kernel.device, kernel.image = self, image
+        kernel.start = self.api.launch_early if starts_early else self.api.launch
         entry = name.encode()
         previous = self.enter()
         with nogil:
@@ -204,6 +208,7 @@ cdef class GpuDevice:
 cdef class GpuKernel(Kernel):
     cdef GpuDevice device
     cdef void* function
+    cdef Launch start
     cdef bytes image  # a runtime may go on reading it after loading
 
     cdef int launch(
@@ -214,7 +219,7 @@ cdef class GpuKernel(Kernel):
         previous = self.device.enter()
         # A launch blocks when the device's queue is full.
         with nogil:
-            status = api.launch(
+            status = self.start(
                 self.function, blocks, 1, 1, threads, 1, 1, 0, <void*>stream, &parameter, NULL
             )
         return self.device.finish(previous, status, &api.launch)

@@ -117,4 +117,7 @@ class ThinSpec(NamedTuple):
     blockwise: bool  # byte codes whose scales change every 128 columns
 
 
+# The kernels that call follow_earlier_kernel() before they touch memory.
+WAITING_SPECS = (QuantizeSpec, ThinSpec)
+
 QuantizedSpec: TypeAlias = QuantizeSpec | DequantizeSpec | ColumnsSpec | DecodeSpec | ThinSpec

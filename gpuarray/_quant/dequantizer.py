@@ -22,5 +22,7 @@ def dequantize(stored: Stored, shape: tuple[int, ...], dtype: DType) -> ndarray:
     blocks = ceiling_divide(target.nbytes, 16 * THREADS)
     launch(context.kernel(spec), blocks, target, (stored.codes, target, stored.scales, *words))
     if stored.outliers:
-        put_columns(target, stored.outliers.index, stored.outliers.values.astype(dtype, copy=False))
+        put_columns(
+            target, stored.outliers.on_device, stored.outliers.values.astype(dtype, copy=False)
+        )
     return target

@@ -101,7 +101,7 @@ def checked_threshold(threshold: Any, format: str) -> float | None:
         raise ValueError(f"outlier_threshold is for int8, not {format}")
     if not isinstance(threshold, Real) or isinstance(threshold, bool):
         raise TypeError(f"outlier_threshold must be a number, not {threshold!r}")
-    if not 0 < threshold <= sys.float_info.max:
+    if threshold <= 0 or not threshold <= sys.float_info.max:
         raise ValueError(f"outlier_threshold must be positive and finite, not {threshold!r}")
     return float(threshold)
 

@@ -67,7 +67,7 @@ def to_host(array: QuantizedArray) -> HostForm:
 
 
 def from_host(form: HostForm, context: Context) -> QuantizedArray:
-    """Raises ValueError if the fields disagree. FP8 takes the device's encoding if that is exact."""
+    """Raises ValueError if the fields disagree. FP8 takes the device's encoding where exact."""
     coding = coding_for(form.format, form.scaling, form.block_size, context.capabilities)
     _check(form, coding)
     codes, scales = form.codes, form.scales

@@ -117,5 +117,6 @@ def _move_columns(whole: ndarray, picked: ndarray, index: ndarray, scatter: bool
     if size:
         axes = merged(map(Axis, whole.shape[:-1], zip(whole.strides)), 1)
         kernel = whole._context.kernel(ColumnsSpec(whole.dtype, scatter, len(axes)))
-        words = (whole, picked, index, size, index.size, whole.strides[-1], *space_words(axes))
-        launch(kernel, ceiling_divide(size, THREADS), whole if scatter else picked, words)
+        words = (size, index.size, whole.strides[-1], *space_words(axes))
+        written = whole if scatter else picked
+        launch(kernel, ceiling_divide(size, THREADS), written, (whole, picked, index, *words))

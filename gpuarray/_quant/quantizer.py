@@ -1,4 +1,4 @@
-"""Launching the kernel that quantizes: how threads share out a stack, for each scaling and layout."""
+"""Launching the quantize kernel: how threads share out a stack, for each scaling and layout."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -120,7 +120,9 @@ def _along_rows(
         return _tile(min(4, _runs_in(_MOST_BYTES, source)), geometry)
     lanes = min(_power_of_two(ceiling_divide(runs, _runs_in(_USUAL_BYTES, source))), THREADS)
     held = min(_power_of_two(ceiling_divide(runs, lanes)), _runs_in(_MOST_BYTES, source), 8)
-    return _Group(1, 1, lanes, held)
+    # Encoding 4 bits takes so many instructions that the rest must be shared by more values.
+    doubled = geometry.coding.is_nibbles and aligned and source.dtype.itemsize <= 2 and held <= 2
+    return _Group(2 if doubled and geometry.rows > 1 else 1, 1, lanes, held)
 
 
 def _down_columns(
@@ -148,7 +150,7 @@ def _tile(rows: int, geometry: Geometry) -> _Group:
 
 def _resident(group: _Group, source: Operand) -> int:
     held_bytes = group.rows * group.held * PACK_RUN * source.dtype.itemsize
-    return 4 if held_bytes <= 2 * _USUAL_BYTES else 2
+    return 4 if held_bytes <= _USUAL_BYTES else 3 if held_bytes <= 2 * _USUAL_BYTES else 2
 
 
 def _runs_in(nbytes: int, source: Operand) -> int:

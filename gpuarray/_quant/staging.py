@@ -47,7 +47,7 @@ def stage(
     (*batch, rows, k), held = side.layout.shape, side.held
     coding = side.coding.scaled_by(scaling or side.coding.scaling)
     if held and not side.flipped and held.coding == coding and held.held_rows % multiple == 0:
-        return Staged(held, tuple(batch), lambda operand, _: operand._stored)
+        return Staged(held, tuple(batch), as_stored)
 
     geometry = Geometry(coding, side.batches, rows, k, padded(rows, multiple))
     if held is not None:
@@ -59,6 +59,11 @@ def stage(
             lambda x, _: quantize_with_outliers(x, side.layout, geometry, threshold),
         )
     return Staged(geometry, tuple(batch), quantizer(context, side.layout, geometry))
+
+
+def as_stored(operand: Any, _: int) -> Stored:
+    stored: Stored = operand._stored
+    return stored
 
 
 def _rearranger(

@@ -78,7 +78,7 @@ class Outliers(NamedTuple):
 
     threshold: float
     columns: HostArray  # int64, ascending
-    index: ndarray  # the same, on the device
+    on_device: ndarray  # the same columns
     values: ndarray  # contiguous, with a column for each
 
 

@@ -93,7 +93,8 @@ def _as_column(shape: tuple[int, ...], scales: ndarray) -> tuple[ndarray, bool]:
             return scales.mT, True
     raise ValueError(
         f"scales of shape {scales.shape} do not suit data of shape {shape}: give one number, one "
-        f"for each row {(*shape[:-1], 1)}, one for each column (..., 1, {shape[-1]}), or a block_size"
+        f"for each row {(*shape[:-1], 1)}, one for each column (..., 1, {shape[-1]}), "
+        "or a block_size"
     )
 
 

@@ -37,7 +37,7 @@ def gemm(
     precision: str | None = None,
     fast_accum: bool = False,
 ) -> ndarray:
-    """activation(alpha * (a @ b) + beta * c + bias), rounded once.
+    """activation(alpha * (a @ b) + beta * c + bias), summed in float32 or wider.
 
     `c` and `bias` broadcast to the product's shape, and `c` is not read if `beta` is 0.
     `activation` is "relu" or "gelu", in its tanh form. `fast_accum` lets FP8 matrix units keep
@@ -64,10 +64,7 @@ def gemm(
         )
 
     c_type, bias_type = (None if term is None else term.dtype for term in (c, bias))
-    kinds = (
-        type(alpha) if alpha != 1 else bool,
-        type(beta) if c is not None and beta != 1 else bool,
-    )
+    kinds = _kind(alpha) + (_kind(beta) if c is not None else "")
     result = result_type(a.dtype, b.dtype, dtype)
     if dtype is None and c_type is not None:
         result = common_type(result, c_type)
@@ -115,29 +112,34 @@ def _number(value: Any, name: str) -> complex:
         value = value.item()
     if type(value) not in (bool, int, float, complex):
         raise TypeError(f"{name} must be a number, not {type(value).__name__}")
-    return value  # type: ignore[return-value]
+    number: complex = value
+    return number
+
+
+def _kind(factor: complex) -> str:
+    """NumPy's letter for it. A factor of 1 changes nothing, and so suits any type."""
+    return "b" if factor == 1 else type(factor).__name__[0]
 
 
 @lru_cache(maxsize=1024)
 def _product_shape(a: tuple[int, ...], b: tuple[int, ...]) -> tuple[int, ...]:
-    return pose(*(Operand(FLOAT32, shape, shape) for shape in (a, b))).shape
+    return pose(Operand(FLOAT32, a, a), Operand(FLOAT32, b, b)).shape
 
 
 @lru_cache(maxsize=1024)
 def _check_types(
     result: DType,
     arrays: tuple[DType | None, ...],
-    factors: tuple[type, ...],
+    kinds: str,
     activation: str | None,
 ) -> None:
     for dtype in arrays:
         if dtype is not None:
             check_cast(dtype, result, "same_kind")
-    allowed: set[type] = {bool} if result == BOOL else {bool, int}
-    allowed |= set() if result in EXACT else {float, complex} if result in COMPLEX else {float}
-    if refused := set(factors) - allowed:
+    allowed = "b" if result == BOOL else "bi" if result in EXACT else "bif"
+    if result not in COMPLEX and not set(kinds) <= set(allowed):
         raise TypeError(
-            f"alpha and beta cannot be {refused.pop().__name__} in a product of type {result}; "
+            f"alpha and beta cannot be cast to {result}, the product's type; "
             "choose another with dtype="
         )
     if (activation == "gelu" and result not in REAL_FLOATS) or (activation and result in COMPLEX):

@@ -15,6 +15,7 @@ Shortcut: TypeAlias = Literal[
     "relu",  # its relu keeps NaN, in a 16-bit result
     "row_scales",  # it applies a scale for each row of both FP8 operands
     "warp_tiles",  # kernels can call the matrix instructions that the prelude wraps
+    "early_start",  # a kernel that waits for the one before it may be launched while that runs
     "thin_bytes",  # our thin kernel was measured to beat BLAS on FP8 and int8 here
 ]
 

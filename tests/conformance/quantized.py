@@ -286,6 +286,10 @@ def assert_gemm(actual, a, b, c=None, *, alpha=1, beta=0, bias=None, activation=
     if dtype is None:
         dtype = product_dtype(a.dtype, b.dtype)
         dtype = product_dtype(dtype, c.dtype) if beta else dtype
+    if np.dtype(dtype) in SIXTEEN_BIT and (len(terms) > 1 or activation == "gelu"):
+        # A library's epilogue may round what it has so far before each step, as NumPy would.
+        steps = np.cumsum(np.broadcast_arrays(*terms), axis=0)[: None if activation else -1]
+        bound = bound + eps(dtype) / 2 * np.abs(steps).sum(axis=0)
     if activation == "relu":
         exact, bound = np.maximum(exact, 0), np.where(exact < -bound, 0, bound)
     if activation == "gelu":

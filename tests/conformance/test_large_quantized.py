@@ -237,8 +237,11 @@ def test_no_shape_falls_back(scheme, dtype, monkeypatch):
     sizes = [(1, 1, 1), (1, 64, 64), (64, 1, 64), (3, 5, 7), (67, 131, 45), (130, 258, 1000)]
     for (left, right), (m, n, k) in itertools.product(stacks, sizes):
         x, q = ga.ones((*left, m, k), dtype), quantize(ga.ones((*right, n, k), dtype), scheme)
-        for result in (x @ q.mT, q @ x.mT, ga.gemm(x, q.mT, bias=q.dtype.type(0), fast_accum=True)):
+        for result in (x @ q.mT, q @ x.mT, ga.gemm(x, q.mT, bias=q.dtype.type(0))):
             np.testing.assert_allclose(widen(result.get()), k, rtol=2.0**-7)
+        # Its sums keep 13 bits and truncate, at each term.
+        fast = ga.gemm(x, q.mT, fast_accum=True)
+        np.testing.assert_allclose(widen(fast.get()), k, rtol=2.0**-7 + k * 2.0**-14)
 
 
 @pytest.mark.parametrize("m", [1, 16, 64, 256])

@@ -329,10 +329,18 @@ def test_a_threshold_rescues_the_values_beside_an_outlying_activation(rng):
 
 @pytest.mark.parametrize("scheme", [*E4M3_SCHEMES, "int8 row", "nf4 64"])
 def test_scales_of_opposite_extremes(scheme, m, rng):
-    for left, right in [(1e-33, 1e36), (1e37, 1e-30), (1e-16, 1e-16), (1e17, 1e17)]:
+    huge = 1e29 if scheme.startswith("fp8") else 1e37  # as far as each format promises
+    for left, right in [(1e-33, huge), (huge, 1e-30), (1e-16, 1e-16), (1e17, 1e17)]:
         x = random_values(rng, (m, 144), "float32") * left
         q = Quantized.of(random_values(rng, (40, 144), "float32") * right, scheme)
         check_product(x, q.T)
+
+
+@pytest.mark.parametrize("scheme", ["fp8_e4m3 block", "fp8_e4m3 tile", "nf4 64"])
+def test_blocks_of_very_different_sizes_in_one_row(scheme, m, rng):
+    sizes = np.float32([1e12, 1e-25, 0, 1, 1e12, 1e-25]).repeat(128)
+    x, weights = sample(rng, (m, 768)) * sizes, sample(rng, (40, 768)) * sizes
+    check_product(x, Quantized.of(weights, scheme).T)
 
 
 @pytest.mark.parametrize("scheme", ["int8 row", "nf4 64"])

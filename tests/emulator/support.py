@@ -19,7 +19,7 @@ STREAM_WAITS = {"cuStreamSynchronize", "hipStreamSynchronize"}
 WORK = {
     *PRODUCTS,
     *DOWNLOADS,
-    *("cuLaunchKernel", "cuMemcpyHtoDAsync_v2", "cuMemsetD8Async"),
+    *("cuLaunchKernel", "cuLaunchKernelEx", "cuMemcpyHtoDAsync_v2", "cuMemsetD8Async"),
     *("hipModuleLaunchKernel", "hipMemcpyHtoDAsync", "hipMemsetD8Async"),
 }
 HOST_WAITS = {

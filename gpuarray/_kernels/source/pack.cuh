@@ -44,9 +44,10 @@ extern "C" __global__ void __launch_bounds__(THREADS) KERNEL_NAME(const Argument
     const char* source = args.source + batch_offset(batch, args.batch_shape, args.batch_strides) +
                          top * args.row_stride + left * args.column_stride;
     char* target = args.target + (batch * args.padded_rows + top) * args.padded_columns + left;
-    Patch<SOURCE_TYPE, ROWS, (ROWS > 1)> patch;
-    patch.load<ALIGNED>(source, args.row_stride, args.column_stride, args.rows - top,
-                        args.columns - left, left == 0);
+    Patch patch;
+    patch.load(source, args.row_stride, args.column_stride, args.rows - top, args.columns - left,
+               left == 0);
+    patch.settle();
 #pragma unroll
     for (int row = 0; row < ROWS; row++) {
       if (top + row < args.padded_rows) {

@@ -7,7 +7,6 @@ constexpr int CHUNK = HELD * LANES * PACK_RUN;  // the columns that a group hold
 // FP8 has codes for what is not finite. The other formats can say so only through the scale.
 constexpr bool SPOILS = !is_narrow<CODES_TYPE>;
 constexpr uint32 INFINITE = 0x7f800000, NOT_A_NUMBER = 0x7fc00000;
-using Held = Patch<SOURCE_TYPE, ROWS, DOWN && (ROWS > 1)>;
 using Run = Words<CODE == BYTE ? PACK_RUN : PACK_RUN / 2>;
 
 struct Arguments {
@@ -31,7 +30,7 @@ INLINE float as_float32(T x) {
   }
 }
 
-INLINE float value_at(const Arguments& args, const Held& patch, int row, int64 left, int column) {
+INLINE float value_at(const Arguments& args, const Patch& patch, int row, int64 left, int column) {
   if (MASKED && left + column < args.columns && args.mask[left + column]) return 0;
   return as_float32(patch.at(row, column));
 }
@@ -92,8 +91,9 @@ __device__ const float nf4_boundaries[15] = {NF4_BOUNDARIES};
 INLINE uint32 encode_nibble(float x) {
 #ifdef NF4_BOUNDARIES
   // The cubic is within 0.14 of i at boundary i, so it finds the only one that x need be held to.
-  const uint32 near = nearest_integer(fmaf(fmaf(fmaf(-4.57f, x, 0.56f), x, 11.48f), x, 6.63f)) & 15;
-  return near + (x > nf4_boundaries[near]);
+  const float guess = fmaf(fmaf(fmaf(-4.57f, x, 0.56f), x, 11.48f), x, 6.63f);
+  const int near = nearest_integer(guess) - nearest_integer(0);
+  return near + (__float_as_uint(nf4_boundaries[near] - x) >> 31);
 #else
   // E2M1 is spaced by a half up to 2, by 1 up to 4, and then by 2.
   const float size = fabsf(x);
@@ -114,7 +114,7 @@ INLINE Run encode_run(const float (&values)[PACK_RUN]) {
     } else if constexpr (is_same<T, int8>) {
       run.at[i / 4] |= ((nearest_integer(x) & 255) | (nearest_integer(y) & 255) << 8) << i % 4 * 8;
     } else {
-      run.at[i / 8] |= (encode_nibble(x) | encode_nibble(y) << 4) << i % 8 * 4;
+      run.at[i / 8] += (encode_nibble(x) << i % 8 * 4) + (encode_nibble(y) << (i % 8 * 4 + 4));
     }
   }
   return run;
@@ -124,15 +124,17 @@ INLINE Run encode_run(const float (&values)[PACK_RUN]) {
 struct Part {
   int64 matrix, top, start, end;  // its first row; and the columns, from its first
   const char* source;             // at its first row
-  Held held[HELD];
+  Patch held[HELD];
 
   INLINE void load(const Arguments& args, int64 offset) {
 #pragma unroll
     for (int i = 0; i < HELD; i++) {
       const int64 left = start + offset + i * LANES * PACK_RUN;
-      held[i].load<ALIGNED>(source + left * args.column_stride, args.row_stride, args.column_stride,
-                            args.rows - top, left < end ? args.columns - left : 0, left == 0);
+      held[i].load(source + left * args.column_stride, args.row_stride, args.column_stride,
+                   args.rows - top, left < end ? args.columns - left : 0, left == 0);
     }
+#pragma unroll
+    for (int i = 0; i < HELD; i++) held[i].settle();
   }
 
   INLINE void measure(const Arguments& args, int64 offset, uint32 (&peaks)[ROWS]) const {
@@ -175,6 +177,7 @@ KERNEL_NAME(const Arguments args) {
   const uint64 units = args.batches * args.bands * args.segments;
   const uint64 turns = (units + THREADS / GROUP - 1) / (THREADS / GROUP);
 
+  follow_earlier_kernel();
   uint32 peaks[ROWS] = {};
   if constexpr (PHASE == APPLY) {
     for (int i = threadIdx.x; i < args.peak_count; i += THREADS) {

@@ -5,21 +5,38 @@ constexpr int BLOCK_ROWS = BANDS * WARP_ROWS;
 constexpr bool SCALES_LAST = CODE == BYTE && !BLOCKWISE;
 using Real = Either<is_same<OUTPUT_TYPE, double>, double, float>;
 
+// Starts the first weights on their way while the kernel before, which often makes x, still runs.
+INLINE void prefetch_weights(const Arguments& args, int top, uint32 matrix) {
+#ifdef HARDWARE_EARLY_START
+  constexpr int LINES = PREFETCH_BYTES / 128 / BLOCK_ROWS;
+  for (int i = threadIdx.x; i < BLOCK_ROWS * LINES; i += THREADS) {
+    const int row = top + i / LINES, byte = i % LINES * 128;
+    if (row < args.weight_rows && byte < args.pitch) {
+      hardware_prefetch(args.weights + matrix * args.weight_matrix + row * args.pitch + byte);
+    }
+  }
+#endif
+}
+
 INLINE void sum_steps(const Arguments& args, const Place& place, Sums& sums) {
   const int steps = place.last_row < 0 ? 0 : ((int)args.pitch + STEP_BYTES - 1) / STEP_BYTES;
   int step = threadIdx.x / 32 % SPLIT;
   WeightCursor weight_cursor(args, place, step);
   XCursor x_cursor(args, place, step);
   Weights next;
+  Activations next_x;
+  if (X_AHEAD && step < steps) next_x.load(args, place, x_cursor, weight_cursor.byte);
   if (step < steps) next.load(args, place, weight_cursor);
-  prepare_block();
   for (; step < steps; step += SPLIT) {
     // x comes from a cache, so ask for it before the weights that it would queue behind.
-    Activations x;
-    x.load(args, place, x_cursor, weight_cursor.byte);
+    if (!X_AHEAD) next_x.load(args, place, x_cursor, weight_cursor.byte);
+    const Activations x = next_x;
     const Weights weights = next;
     weight_cursor.advance(), x_cursor.advance();
-    if (step + SPLIT < steps) next.load(args, place, weight_cursor);
+    if (step + SPLIT < steps) {
+      if (X_AHEAD) next_x.load(args, place, x_cursor, weight_cursor.byte);
+      next.load(args, place, weight_cursor);
+    }
     multiply_step(sums, weights, x);
   }
 }
@@ -70,6 +87,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) KERNEL_NAME(cons
   place.first_row = top + threadIdx.x / 32 / SPLIT * WARP_ROWS;
   place.first_x = (blockIdx.x - stripe * passes) * X_ROWS;
   place.last_row = (int)args.weight_rows - 1 - place.first_row;
+
+  prefetch_weights(args, top, place.matrix);
+  prepare_block();
+  follow_earlier_kernel();
 
   // Fetched now, so that the block's end does not wait for memory.
   float weight_scale = 0, x_scale = 0;

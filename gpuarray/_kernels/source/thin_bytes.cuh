@@ -4,6 +4,8 @@
 using Sum = Either<is_same<CODES_TYPE, int8>, int32, float>;
 using Sums = Sum[WEIGHT_TILES][X_TILES][4];
 using XCursor = RowCursor<PIECE_BYTES, 16>;
+constexpr bool X_AHEAD = false;  // whether x too is loaded a step before it is needed
+constexpr int PREFETCH_BYTES = 32 * 1024;
 
 struct Weights {
   Line lines[PIECES][OWN_ROWS];

@@ -5,6 +5,9 @@ using Sum = float;
 using Sums = Sum[WEIGHT_TILES][X_TILES][4];
 // x lies as it was given, or in the order in which a warp loads it.
 using XCursor = Either<X_LOAD == 16, RowCursor<256, 64>, RowCursor<4 * X_LOAD, 16>>;
+// x too is loaded a step before it is needed, if there are registers to hold it.
+constexpr bool X_AHEAD = WEIGHT_TILES * X_TILES * RESIDENT < 8 || RESIDENT == 1;
+constexpr int PREFETCH_BYTES = 0;  // decoding sets the pace, not memory
 
 // The two values in each byte. Half a warp reads at once, each lane from a copy in its own banks.
 struct alignas(8) Pair {

@@ -6,7 +6,7 @@ from typing import Any
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.axes import ceiling_divide
 from gpuarray._gemm.choice import Choice, Launcher
-from gpuarray._gemm.epilogue import finisher, fused, rectify, why_not_fused
+from gpuarray._gemm.epilogue import activate, finisher, fused, why_not_fused
 from gpuarray._gemm.packing import padded
 from gpuarray._gemm.pipeline import ALGORITHMS, Algorithm, BlasCalls
 from gpuarray._gemm.problem import Operand
@@ -81,7 +81,7 @@ def _bind(
     in_place: bool,
     algorithm: Algorithm,
 ) -> Launcher:
-    """BLAS writes the result if `in_place`, or else a float32 array with `rows` rows and columns."""
+    """BLAS writes the result if `in_place`, or else a float32 array of the size in `rows`."""
     problem, device = pairing.problem, context.capabilities
     blocks = scaling[0] not in ("tensor", "row")
     left = stage(context, pairing.left, device.fp8_rows if blocks else 1, scaling[0])
@@ -89,7 +89,7 @@ def _bind(
     a_codes, b_codes = left.codes(rows[0]), right.codes(rows[1]).transposed
     epilogue, fast_accum = problem.request
     request = Request(epilogue if in_place else None, fast_accum and not blocks)
-    options, relu_later = fused(problem._replace(request=request), device)
+    options, activation = fused(problem._replace(request=request), device)
     options = options._replace(scaling=scaling[::-1], algorithm=algorithm.place)
     written = problem.result if in_place else FLOAT32
     sums = Operand.dense(written, (*pairing.batch, *rows))
@@ -118,8 +118,8 @@ def _bind(
             calls.run(x.codes, y.codes, target, y.scales, x.scales, terms if in_place else None)
         if not in_place:
             finish(result, target._view(problem.shape, strides), (), terms)
-        elif relu_later:
-            rectify(result)
+        elif activation:
+            activate(result, activation)
 
     return Launcher(calls.name + " for each matrix" * one_by_one, run)
 

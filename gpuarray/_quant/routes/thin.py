@@ -8,18 +8,16 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from gpuarray._core.array import ndarray, new_array
-from gpuarray._core.axes import ceiling_divide
 from gpuarray._core.elementwise import copy_into
 from gpuarray._core.launch import clear, launch
 from gpuarray._gemm.choice import Choice, Launcher
 from gpuarray._gemm.packing import batch_axes, loads_whole, padded
 from gpuarray._gemm.problem import Operand
 from gpuarray._kernels.quantized_specs import ThinSpec
-from gpuarray._kernels.specs import THREADS
 from gpuarray._quant.pairing import Pairing, why_no_hardware
 from gpuarray._quant.routes.few_rows import Roles, launcher, roles_in
 from gpuarray._quant.routes.thin_tiles import PIECE_BYTES, Tile, tiles_for, why_slower
-from gpuarray._quant.staging import stage
+from gpuarray._quant.staging import as_stored, stage
 from gpuarray._quant.storage import Geometry
 from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.context import Context
@@ -49,15 +47,14 @@ def consider(pairing: Pairing, capabilities: Capabilities) -> Choice | str:
         return reason
     if roles.x.rows > _MOST_ROWS or max(pairing.problem.k, roles.weights.rows) > _LONGEST:
         return f"it takes up to {_MOST_ROWS} rows, by weights of up to {_LONGEST:,} a side"
-    most_blocks = ceiling_divide(roles.weights.rows, 16) * ceiling_divide(roles.x.rows, 8)
-    if roles.batches * most_blocks > capabilities.max_blocks:
-        return "one launch might not hold its blocks"
+    tiles = tiles_for(pairing, roles, capabilities)
+    if max(tile.blocks(roles) for tile in tiles) > capabilities.max_blocks:
+        return "one launch cannot hold its blocks"
 
     def bind(context: Context, tile: Tile) -> Launcher:
         return launcher("thin kernel", pairing, roles, _multiplier(context, roles, tile))
 
     compute = pairing.compute or NAMES[roles.x.layout.dtype]
-    tiles = tiles_for(pairing, roles, capabilities)
     return Choice(compute, bind, tiles, slower=why_slower(pairing, roles, capabilities))
 
 
@@ -80,7 +77,7 @@ def _multiplier(context: Context, roles: Roles, tile: Tile) -> Callable[[Any, An
     weights, x = roles.weights, roles.x
     if x.coding is None:
         assert weights.held is not None
-        geometry, get_weights = weights.held, lambda operand, _: operand._stored
+        geometry, get_weights = weights.held, as_stored
         rows = _dense_rows(context, x.layout, tile)
     else:
         geometry, _, get_weights = stage(context, weights)
@@ -93,7 +90,9 @@ def _multiplier(context: Context, roles: Roles, tile: Tile) -> Callable[[Any, An
         roles.written,
         *tile,
         x_load=rows.load,
-        whole=geometry.pitch % (tile.pieces * PIECE_BYTES) == weights.rows % (16 * tile.weight_tiles) == 0,
+        whole=geometry.pitch % (tile.pieces * PIECE_BYTES)
+        == weights.rows % (16 * tile.weight_tiles)
+        == 0,
         blockwise=bool(x.coding and (x.coding.block or geometry.coding.block)),
     )
     kernel, grid = context.kernel(spec), _grid(geometry)
@@ -104,9 +103,7 @@ def _multiplier(context: Context, roles: Roles, tile: Tile) -> Callable[[Any, An
         *rows.strides,
         *roles.output_strides,
     )
-    block_rows = THREADS // 32 // tile.split * 16 * tile.weight_tiles
-    blocks = ceiling_divide(weights.rows, block_rows) * ceiling_divide(x.rows, 8 * tile.x_tiles)
-    blocks *= roles.batches
+    blocks = tile.blocks(roles)
 
     def multiply(weights: Any, x: Any, output: ndarray) -> None:
         _, codes, scales, _ = get_weights(weights, 0)

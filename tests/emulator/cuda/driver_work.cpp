@@ -4,6 +4,21 @@
 
 namespace emulator::cuda {
 
+constexpr int PROGRAMMATIC_STREAM_SERIALIZATION = 6;
+
+struct LaunchAttribute {
+  int id;
+  alignas(8) int value;
+  char rest[60];
+};
+
+struct LaunchConfig {
+  unsigned grid[3], block[3], shared_bytes;
+  void* stream;
+  const LaunchAttribute* attributes;
+  unsigned attribute_count;
+};
+
 extern "C" {
 
 int cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
@@ -74,6 +89,18 @@ int cuLaunchKernel(void* function, unsigned grid_x, unsigned grid_y, unsigned gr
                    void* stream_handle, void** parameters, void** extra) {
   return runtime().launch(__func__, function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z},
                           shared_bytes, stream_handle, parameters, extra);
+}
+
+// Only the attribute that lets a kernel start early is emulated, and here it never does.
+int cuLaunchKernelEx(const LaunchConfig* config, void* function, void** parameters, void** extra) {
+  for (unsigned index = 0; index < config->attribute_count; ++index) {
+    const LaunchAttribute& attribute = config->attributes[index];
+    if (attribute.id != PROGRAMMATIC_STREAM_SERIALIZATION || attribute.value != 1) function = nullptr;
+  }
+  const unsigned *grid = config->grid, *block = config->block;
+  return runtime().launch(__func__, function, {grid[0], grid[1], grid[2]},
+                          {block[0], block[1], block[2]}, config->shared_bytes, config->stream,
+                          parameters, extra);
 }
 
 }  // extern "C"
