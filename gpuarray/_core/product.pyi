@@ -14,6 +14,7 @@ class Prepared:
         self,
         plan: Any,
         describe: Callable[[], str],
+        replan: Callable[[str], Prepared],
         shape: tuple[int, ...],
         dtype: DType,
         run: Callable[[Any, Any, ndarray, Any], None],

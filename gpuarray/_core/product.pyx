@@ -44,11 +44,13 @@ cdef class Prepared:
     """A plan bound to a device, for operands of one layout.
 
     `run(a, b, out, terms)` carries it out. Where that is one GEMM on the operands as they lie,
-    `product` is that GEMM, and `b_first` says which operand is BLAS's first.
+    `product` is that GEMM, and `b_first` says which operand is BLAS's first. `replan(reason)`
+    gives what to try next, if the library declines.
     """
 
     cdef readonly object plan
     cdef object describe
+    cdef object replan
     cdef object fallback
     cdef object run
     cdef Product product
@@ -56,8 +58,10 @@ cdef class Prepared:
     cdef tuple shape
     cdef ElementType type
 
-    def __init__(self, plan, describe, tuple shape, dtype, run, Product product, bint b_first):
-        self.plan, self.describe, self.fallback = plan, describe, plan.fallback
+    def __init__(
+        self, plan, describe, replan, tuple shape, dtype, run, Product product, bint b_first
+    ):
+        self.plan, self.describe, self.replan, self.fallback = plan, describe, replan, plan.fallback
         self.shape, self.type = shape, element_type(dtype)
         self.run, self.product, self.b_first = run, product, b_first
 
@@ -105,11 +109,11 @@ cdef signature(a, b, dtype, str mode, terms):
     )
 
 
-cdef Prepared look_up(a, b, dtype, str mode, terms, declined):
+cdef Prepared look_up(a, b, dtype, str mode, terms):
     key = signature(a, b, dtype, mode, terms)
-    prepared = cache.get(key) if declined is None else None
+    prepared = cache.get(key)
     if prepared is None:
-        prepared = upward["prepare_product"](a, b, dtype, mode, terms, declined)
+        prepared = upward["prepare_product"](a, b, dtype, mode, terms)
         if len(cache) >= CACHE_SIZE:
             cache.pop(next(iter(cache)))
         cache[key] = prepared
@@ -117,7 +121,7 @@ cdef Prepared look_up(a, b, dtype, str mode, terms, declined):
 
 
 def plan_for(a, b, dtype, precision):
-    return look_up(a, b, dtype, checked_precision(precision), None, None).plan
+    return look_up(a, b, dtype, checked_precision(precision), None).plan
 
 
 def forget_plans():
@@ -130,13 +134,14 @@ def multiply(a, b, ndarray out, dtype, precision, terms=None):
     The result goes into `out` if that takes it as it is, or else into a new array.
     """
     cdef str mode = checked_precision(precision)
-    cdef Prepared prepared = look_up(a, b, dtype, mode, terms, None)
-    try:
-        return carry_out(prepared, a, b, out, terms)
-    except DeclinedError as error:
-        # GemmEx tells what it does not support only when it is called.
-        declined = str(error)
-    return carry_out(look_up(a, b, dtype, mode, terms, declined), a, b, out, terms)
+    cdef Prepared prepared = look_up(a, b, dtype, mode, terms)
+    while True:
+        try:
+            return carry_out(prepared, a, b, out, terms)
+        except DeclinedError as error:
+            # GemmEx tells what it does not support only when it is called.
+            declined = str(error)
+        prepared = cache[signature(a, b, dtype, mode, terms)] = prepared.replan(declined)
 
 
 cdef bint takes_result(ndarray out, Prepared prepared, ndarray a, ndarray b) except -1:

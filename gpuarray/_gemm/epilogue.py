@@ -6,7 +6,8 @@ from typing import TypeAlias
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.element import Scalar, scalar
 from gpuarray._core.elementwise import evaluate_into
-from gpuarray._gemm.problem import Problem
+from gpuarray._gemm.packing import loads_whole
+from gpuarray._gemm.problem import Operand, Problem
 from gpuarray._gemm.terms import Epilogue, Terms
 from gpuarray._kernels.specs import Expression, Step
 from gpuarray._runtime.backend import Activation, Options
@@ -40,20 +41,33 @@ def why_not_fused(problem: Problem, operand: DType, capabilities: Capabilities) 
     return why_no_options(problem, capabilities)
 
 
-def fused(problem: Problem, capabilities: Capabilities) -> tuple[Options, Activation | None]:
+def fused(
+    problem: Problem, left: Operand, right: Operand, capabilities: Capabilities
+) -> tuple[Options, Activation | None]:
     """The options that apply the epilogue, and any activation that they leave to `activate`.
 
-    A library's gelu has the digits of a 16-bit type, and its relu may turn NaN into 0.
+    A library's gelu has the digits of a 16-bit type. Its relu may turn NaN into 0: where it is
+    trusted at all, the kernels for float32 and for ragged operands still do.
     """
     epilogue, fast_accum = problem.request
     options = Options(fast_accum=fast_accum)
     if epilogue is None:
         return options, None
     options = options._replace(bias=epilogue.bias is not None)
-    keeps_nan = "relu" in capabilities.shortcuts
+    keeps_nan = (
+        "relu" in capabilities.shortcuts
+        and problem.n % 8 == 0
+        and all(map(_is_even, (left, right)))
+    )
     if problem.result == FLOAT32 or (epilogue.activation == "relu" and not keeps_nan):
         return options, epilogue.activation
     return options._replace(activation=epilogue.activation), None
+
+
+def _is_even(operand: Operand) -> bool:
+    """Whether each contiguous line starts and ends on a 16-byte boundary."""
+    axis = -2 if operand.by_columns else -1
+    return loads_whole(operand, axis) and operand.shape[axis] * operand.dtype.itemsize % 16 == 0
 
 
 def activate(result: ndarray, activation: Activation) -> None:

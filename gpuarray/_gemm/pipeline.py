@@ -123,7 +123,7 @@ def through_blas(
     padded_shape = (*shape[:-1], right.shape[-1])
     options, activation = None, None
     if algorithm is not None:
-        options, activation = fused(problem, context.capabilities)
+        options, activation = fused(problem, left, right, context.capabilities)
         options = options._replace(algorithm=algorithm.place)
     has_epilogue = problem.request.epilogue is not None
     written = problem.result if in_place else FLOAT32

@@ -72,46 +72,47 @@ def plan(
 
 
 def bind(
-    context: Context, problem: Problem, answers: Answers, declined: str | None = None
-) -> tuple[Plan, Launcher]:
-    """The heuristic's plan, without whatever the library declines.
-
-    `declined` is what the library said when the first plan that it accepted was run.
-    """
-    capabilities = context.capabilities
+    context: Context, problem: Problem, answers: Answers, capabilities: Capabilities
+) -> tuple[Plan, Launcher, Capabilities]:
+    """The heuristic's plan, and the capabilities that are left once the library has had its say."""
     while True:
         chosen = plan(problem, capabilities, answers)
         try:
-            launcher = chosen._choice.bind(context, chosen._variant)
+            return chosen, chosen._choice.bind(context, chosen._variant), capabilities
         except DeclinedError as error:
             capabilities = _without(chosen._choice, problem, capabilities, str(error))
-            continue
-        if declined is None:
-            return chosen, launcher
-        capabilities, declined = _without(chosen._choice, problem, capabilities, declined), None
 
 
-def prepare(context: Context, problem: Problem, answers: Answers, declined: str | None) -> Prepared:
-    bound = _bind_winner(context, problem, answers) if declined is None else None
-    chosen, launcher = bound or bind(context, problem, answers, declined)
+def prepare(
+    context: Context, problem: Problem, answers: Answers, left: Capabilities | None = None
+) -> Prepared:
+    """`left` is given when an earlier plan was declined as it ran."""
+    tuned = _bind_winner(context, problem, answers) if left is None else None
+    chosen, launcher, capabilities = tuned or bind(
+        context, problem, answers, left or context.capabilities
+    )
+
+    def replan(declined: str) -> Prepared:
+        rest = capabilities if tuned else _without(chosen._choice, problem, capabilities, declined)
+        return prepare(context, problem, answers, rest)
 
     def describe() -> str:
         route = f"route {chosen.route} in {chosen.compute}, {launcher.call}"
-        tuned = f" (tuned: {chosen._title})" if chosen._winner else ""
+        variant = f" (tuned: {chosen._title})" if chosen._winner else ""
         fallback = f" (fallback: {chosen.fallback})" if chosen.fallback else ""
-        return f"{context.capabilities.label} {problem}: {route}{tuned}{fallback}"
+        return f"{capabilities.label} {problem}: {route}{variant}{fallback}"
 
     _, run, product, b_first = launcher
-    return Prepared(chosen, describe, problem.shape, problem.result, run, product, b_first)
+    return Prepared(chosen, describe, replan, problem.shape, problem.result, run, product, b_first)
 
 
 def _bind_winner(
     context: Context, problem: Problem, answers: Answers
-) -> tuple[Plan, Launcher] | None:
+) -> tuple[Plan, Launcher, Capabilities] | None:
     if winner := winners.look_up(context.capabilities, problem):
         chosen = plan(problem, context.capabilities, answers, winner)
         with contextlib.suppress(DeclinedError):
-            return chosen, chosen._choice.bind(context, chosen._variant)
+            return chosen, chosen._choice.bind(context, chosen._variant), context.capabilities
     return None
 
 

@@ -21,7 +21,7 @@ from gpuarray._gemm.scales import largest_magnitude
 from gpuarray._gemm.winners import Winner
 from gpuarray._runtime.capabilities import FEATURE_TITLES
 from gpuarray._runtime.context import Context
-from gpuarray._runtime.dtypes import EXACT, arithmetic_type
+from gpuarray._runtime.dtypes import EXACT
 from gpuarray._runtime.errors import DeclinedError
 
 _ROUNDS = 5
@@ -40,10 +40,10 @@ def tune(context: Context, problem: Problem, answers: Answers, a: object, b: obj
     """Store the fastest candidate whose result is right. If none's is, nothing is stored."""
     result = new_array(context, problem.shape, problem.result)
     reference = _reference(context, problem, answers, a, b)
-    heuristic, _ = bind(context, problem, answers)
+    heuristic, _, _ = bind(context, problem, answers, context.capabilities)
     tolerance = _tolerance(problem, heuristic.compute)
     candidates = []
-    for candidate in _candidates(context, answers, a, b, result):
+    for candidate in _candidates(context, answers, heuristic.route, (a, b, result)):
         result.fill(1 if problem.result in EXACT else np.nan)
         with contextlib.suppress(DeclinedError):
             candidate.run()
@@ -61,14 +61,15 @@ def tune(context: Context, problem: Problem, answers: Answers, a: object, b: obj
 
 
 def _candidates(
-    context: Context, answers: Answers, a: object, b: object, result: ndarray
+    context: Context, answers: Answers, heuristic: str, operands: tuple[object, object, ndarray]
 ) -> Iterator[_Candidate]:
     for name, answer in answers(context.capabilities):
-        if isinstance(answer, Choice):
+        # Tuning brings in no fallback that the product would not have met.
+        if isinstance(answer, Choice) and (answer.fallback is None or name == heuristic):
             for variant in answer.variants:
                 with contextlib.suppress(DeclinedError):
                     run = answer.bind(context, variant).run
-                    yield _Candidate(name, str(variant), partial(run, a, b, result, None))
+                    yield _Candidate(name, str(variant), partial(run, *operands, None))
 
 
 def _reference(
@@ -88,7 +89,7 @@ def _tolerance(problem: Problem, compute: str) -> float:
     if problem.result in EXACT:
         return 0
     stored = float(ml_dtypes.finfo(problem.result).eps)
-    summed = float(ml_dtypes.finfo(arithmetic_type(problem.result)).eps)
+    summed = 2.0**-52 if compute in ("float64", "complex128") else 2.0**-23
     short = "float8" in compute or compute == "tf32"
     return 2 * stored + 64 * summed * sqrt(problem.k) + short * _SHORT_SUMS
 

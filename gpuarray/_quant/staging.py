@@ -45,9 +45,9 @@ def stage(
     """Rows are held in a multiple of `multiple`, and scales are repeated to suit `scaling`."""
     assert side.coding is not None
     (*batch, rows, k), held = side.layout.shape, side.held
-    coding = side.coding.scaled_by(scaling or side.coding.scaling)
+    coding = side.coding.scaled_by(scaling) if scaling else side.coding
     if held and not side.flipped and held.coding == coding and held.held_rows % multiple == 0:
-        return Staged(held, tuple(batch), as_stored)
+        return Staged(held, tuple(batch), _as_stored)
 
     geometry = Geometry(coding, side.batches, rows, k, padded(rows, multiple))
     if held is not None:
@@ -61,7 +61,7 @@ def stage(
     return Staged(geometry, tuple(batch), quantizer(context, side.layout, geometry))
 
 
-def as_stored(operand: Any, _: int) -> Stored:
+def _as_stored(operand: Any, _: int) -> Stored:
     stored: Stored = operand._stored
     return stored
 

@@ -45,9 +45,8 @@ def gemm(
     """
     a, b = as_factors(a, b, next((x for x in (out, c, bias) if type(x) is ndarray), None))
     context = a._context
-    if type(c) in (bool, int, float, complex):  # which, as in NumPy, has no type of its own
-        c = np.asarray(c, np.result_type(result_type(a.dtype, b.dtype, dtype), c))
-    c, bias = _on_device(c, context), _on_device(bias, context)
+    result = result_type(a.dtype, b.dtype, dtype)
+    c, bias = _on_device(c, result, context), _on_device(bias, result, context)
     alpha, beta = _number(alpha, "alpha"), _number(beta, "beta")
     if beta != 0 and c is None:
         raise ValueError(f"beta is {beta}, but there is no c")
@@ -65,7 +64,6 @@ def gemm(
 
     c_type, bias_type = (None if term is None else term.dtype for term in (c, bias))
     kinds = _kind(alpha) + (_kind(beta) if c is not None else "")
-    result = result_type(a.dtype, b.dtype, dtype)
     if dtype is None and c_type is not None:
         result = common_type(result, c_type)
     _check_types(result, (a.dtype, b.dtype, c_type, bias_type), kinds, activation)
@@ -80,7 +78,7 @@ def gemm(
         epilogue = Epilogue(alpha != 1, c_type, bias_type, activation, plain)  # type: ignore[arg-type]
     terms = None
     if epilogue is not None or fast_accum:
-        factors = (alpha if alpha != 1 else 1, beta if c is not None else 0)
+        factors = (1 if alpha == 1 else alpha, 0 if c is None else 1 if beta == 1 else beta)
         terms = Terms(Request(epilogue, bool(fast_accum)), *factors, c, bias)
     if out is None:
         return multiply(a, b, None, result, precision, terms)
@@ -93,9 +91,11 @@ def gemm(
     return deliver(product, out, (a.ndim > 1) + (b.ndim > 1), "same_kind")
 
 
-def _on_device(term: Any, context: Context) -> ndarray | None:
+def _on_device(term: Any, result: DType, context: Context) -> ndarray | None:
     if term is None:
         return None
+    if type(term) in (bool, int, float, complex):  # which, as in NumPy, has no type of its own
+        term = np.asarray(term, np.result_type(result, term))
     if type(term) is not ndarray:
         return upload(term, context)
     if term._context is not context:

@@ -5,13 +5,11 @@ from typing import Any
 
 from gpuarray._core.array import ndarray
 from gpuarray._core.product import Prepared, checked_precision, plan_for
-from gpuarray._gemm import table, tuning
+from gpuarray._gemm import table
 from gpuarray._gemm.choice import Answers
 from gpuarray._gemm.plan import Plan, prepare
 from gpuarray._gemm.problem import Operand, Problem, pose
 from gpuarray._gemm.terms import Request, Terms
-from gpuarray._quant import table as quantized_table
-from gpuarray._quant.pairing import described, pair
 from gpuarray._routines.operands import Factor, as_factors, check_casts
 from gpuarray._runtime.fallback import report_fallback
 
@@ -30,6 +28,8 @@ def tune(a: Any, b: Any, *, dtype: Any = None, precision: str | None = None) -> 
     The choice holds for operands of the same shapes, strides and types, on this model of device
     with these libraries. Returns the plan that `matmul` now follows.
     """
+    from gpuarray._gemm import tuning
+
     a, b = as_factors(a, b)
     if fallback := explain(a, b, dtype=dtype, precision=precision).fallback:
         report_fallback(fallback, "Computed in float32.")
@@ -38,12 +38,9 @@ def tune(a: Any, b: Any, *, dtype: Any = None, precision: str | None = None) -> 
     return explain(a, b, dtype=dtype, precision=precision)
 
 
-def prepare_product(
-    a: Factor, b: Factor, dtype: Any, mode: str, terms: Terms | None, declined: str | None
-) -> Prepared:
-    """`declined` is what the library said when this product's first plan was run."""
+def prepare_product(a: Factor, b: Factor, dtype: Any, mode: str, terms: Terms | None) -> Prepared:
     problem, answers = _posed(a, b, dtype, mode, Request() if terms is None else terms.request)
-    return prepare(a._context, problem, answers, declined)
+    return prepare(a._context, problem, answers)
 
 
 def _posed(
@@ -52,5 +49,9 @@ def _posed(
     if type(a) is ndarray and type(b) is ndarray:
         problem = pose(Operand.of(a), Operand.of(b), dtype, mode)._replace(request=request)
         return problem, partial(table.answers, problem)
+    # Imported late, like tuning, so that a program with no use for them starts sooner.
+    from gpuarray._quant import table as quantized_table
+    from gpuarray._quant.pairing import described, pair
+
     pairing = pair(described(a), described(b), dtype, request, a._context.capabilities)
     return pairing.problem, partial(quantized_table.answers, pairing)

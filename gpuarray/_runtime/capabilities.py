@@ -12,7 +12,7 @@ Feature: TypeAlias = Literal["float16", "bfloat16", "tf32", "fp8", "fp8_blocks",
 # Without a shortcut, another route does the same work and nothing is said.
 Shortcut: TypeAlias = Literal[
     "options",  # BLAS takes backend.Options for 16- and 32-bit floats, and epilogues for FP8
-    "relu",  # its relu keeps NaN, in a 16-bit result
+    "relu",  # its relu keeps NaN, in a 16-bit result of aligned operands
     "row_scales",  # it applies a scale for each row of both FP8 operands
     "warp_tiles",  # kernels can call the matrix instructions that the prelude wraps
     "early_start",  # a kernel that waits for the one before it may be launched while that runs

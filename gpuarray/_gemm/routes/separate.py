@@ -16,8 +16,12 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
     real = arithmetic_type(problem.result)
     finish = finisher(epilogue, real, problem.result)
     bare = Terms(Request(None, fast_accum)) if fast_accum else None
+    # `dtype=` rounds wider operands, as in matmul, though the sums are then kept unrounded.
+    narrows = problem.result != real and entry.types[0] == problem.result
 
     def run(a: ndarray, b: ndarray, result: ndarray, terms: Terms | None) -> None:
+        if narrows:
+            a, b = (x.astype(problem.result, copy=False) for x in (a, b))
         # The result can hold the sums on their way, unless it may be the addend.
         room = result if terms and terms.addend is None else None
         finish(result, multiply(a, b, room, real, problem.precision, bare), (), terms)

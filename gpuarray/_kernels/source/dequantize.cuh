@@ -44,7 +44,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) KERNEL_NAME(const Argument
           codes = args.codes + matrix * args.matrix_stride + row * args.pitch;
         }
         if (column % 32 == 0) scale = args.grid.at(matrix, row, column);
-        run.at[i] = value_of(((const CODES_TYPE*)codes)[(uint64)column / PER_BYTE], column & 1, scale);
+        const CODES_TYPE byte = ((const CODES_TYPE*)codes)[(uint64)column / PER_BYTE];
+        run.at[i] = value_of(byte, column & 1, scale);
         if (first + RUN > total) args.target[first + i] = run.at[i];
       }
     }

@@ -54,8 +54,9 @@ INLINE void widen_word(uint32 word, uint32& low, uint32& high) {
   if constexpr (is_same<T, float8_e5m2>) {
     low = __byte_perm(word, 0, 0x1404), high = __byte_perm(word, 0, 0x3424);  // float16's top half
   } else {
-    low = encode_half_pair<float16>(decode(T{(uint8)word}), decode(T{(uint8)(word >> 8)}));
-    high = encode_half_pair<float16>(decode(T{(uint8)(word >> 16)}), decode(T{(uint8)(word >> 24)}));
+    const auto value = [word](int byte) { return decode(T{(uint8)(word >> 8 * byte)}); };
+    low = encode_half_pair<float16>(value(0), value(1));
+    high = encode_half_pair<float16>(value(2), value(3));
   }
 }
 

@@ -52,7 +52,8 @@ struct WeightCursor {
 
   INLINE WeightCursor(const Arguments& args, const Place& place, int step)
       : byte(step * STEP_BYTES + place.part * 16) {
-    address = args.weights + place.matrix * args.weight_matrix + place.first_row * args.pitch + byte;
+    const char* matrix = args.weights + place.matrix * args.weight_matrix;
+    address = matrix + place.first_row * args.pitch + byte;
   }
 
   INLINE void advance() { address += SPLIT * STEP_BYTES, byte += SPLIT * STEP_BYTES; }

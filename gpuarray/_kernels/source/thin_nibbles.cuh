@@ -78,7 +78,8 @@ INLINE void multiply_step(Sums& sums, const Weights& weights, const Activations&
 #pragma unroll
     for (int j = 0; j < 4; j++) {
       const int row = 2 * tile + j % 2;
-      a[j] = decode_byte(weights.lines[piece][row].at[word], byte + j / 2, weights.scales[piece][row]);
+      const uint32 codes = weights.lines[piece][row].at[word];
+      a[j] = decode_byte(codes, byte + j / 2, weights.scales[piece][row]);
     }
 #pragma unroll
     for (int x_tile = 0; x_tile < X_TILES; x_tile++) {

@@ -67,8 +67,11 @@ def _common_scaling(left: Coding, right: Coding) -> tuple[Scaling, Scaling]:
 
 
 def _why_row_scales_are_slower(pairing: Pairing, capabilities: Capabilities) -> str | None:
-    down, across = (ceiling_divide(side.rows, _ROW_TILE) for side in pairing.sides)
-    if 2 * down * across <= capabilities.multiprocessors and pairing.problem.k >= _LONG:
+    fewer, more = sorted(side.rows for side in pairing.sides)
+    tiles = ceiling_divide(fewer, _ROW_TILE) * ceiling_divide(more, _ROW_TILE)
+    # Half of the device still reads at full speed, if each full tile has weights of its own.
+    starved = 2 * fewer <= _ROW_TILE or 4 * more <= _ROW_TILE * capabilities.multiprocessors
+    if 2 * tiles <= capabilities.multiprocessors and starved and pairing.problem.k >= _LONG:
         return "the library's kernel for row scales would leave half of the device idle"
     return None
 
@@ -89,7 +92,7 @@ def _bind(
     a_codes, b_codes = left.codes(rows[0]), right.codes(rows[1]).transposed
     epilogue, fast_accum = problem.request
     request = Request(epilogue if in_place else None, fast_accum and not blocks)
-    options, activation = fused(problem._replace(request=request), device)
+    options, activation = fused(problem._replace(request=request), a_codes, b_codes, device)
     options = options._replace(scaling=scaling[::-1], algorithm=algorithm.place)
     written = problem.result if in_place else FLOAT32
     sums = Operand.dense(written, (*pairing.batch, *rows))

@@ -17,7 +17,7 @@ from gpuarray._kernels.quantized_specs import ThinSpec
 from gpuarray._quant.pairing import Pairing, why_no_hardware
 from gpuarray._quant.routes.few_rows import Roles, launcher, roles_in
 from gpuarray._quant.routes.thin_tiles import PIECE_BYTES, Tile, tiles_for, why_slower
-from gpuarray._quant.staging import as_stored, stage
+from gpuarray._quant.staging import stage
 from gpuarray._quant.storage import Geometry
 from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.context import Context
@@ -75,13 +75,8 @@ def _why_not_these_operands(
 
 def _multiplier(context: Context, roles: Roles, tile: Tile) -> Callable[[Any, Any, ndarray], None]:
     weights, x = roles.weights, roles.x
-    if x.coding is None:
-        assert weights.held is not None
-        geometry, get_weights = weights.held, as_stored
-        rows = _dense_rows(context, x.layout, tile)
-    else:
-        geometry, _, get_weights = stage(context, weights)
-        rows = _coded_rows(context, roles)
+    geometry, _, get_weights = stage(context, weights)
+    rows = _coded_rows(context, roles) if x.coding else _dense_rows(context, x.layout, tile)
 
     spec = ThinSpec(
         geometry.coding.code,

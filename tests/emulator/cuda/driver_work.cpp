@@ -95,7 +95,8 @@ int cuLaunchKernel(void* function, unsigned grid_x, unsigned grid_y, unsigned gr
 int cuLaunchKernelEx(const LaunchConfig* config, void* function, void** parameters, void** extra) {
   for (unsigned index = 0; index < config->attribute_count; ++index) {
     const LaunchAttribute& attribute = config->attributes[index];
-    if (attribute.id != PROGRAMMATIC_STREAM_SERIALIZATION || attribute.value != 1) function = nullptr;
+    bool known = attribute.id == PROGRAMMATIC_STREAM_SERIALIZATION && attribute.value == 1;
+    if (!known) function = nullptr;  // which the launch refuses
   }
   const unsigned *grid = config->grid, *block = config->block;
   return runtime().launch(__func__, function, {grid[0], grid[1], grid[2]},
