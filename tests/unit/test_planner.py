@@ -4,8 +4,9 @@ import pytest
 
 import gpuarray as ga
 from gpuarray._cpu.backend import describe_host
-from gpuarray._cuda.gates import GATES
-from unit.described import HOPPER, nvidia, operand, planned
+from gpuarray._cuda.gates import GATES, SHORTCUTS
+from gpuarray._gemm.terms import Epilogue
+from unit.described import HOPPER, nvidia, operand, planned, planned_layer
 
 # How each gated feature is asked for: operand type, precision, route, compute type.
 REQUESTS = {
@@ -52,9 +53,78 @@ def test_either_side_of_a_gate(feature, shut, open_, named):
         assert fallback.refused[route] == fallback.fallback
 
 
+QUANTIZED_REQUESTS = {
+    "int8": (["int8", "int8 outliers"], "rescaled", "int8"),
+    "fp8": (["fp8_e4m3 tensor"], "scaled", "float8_e4m3fn"),
+    "fp8_blocks": (["fp8_e4m3 block", "fp8_e4m3 tile"], "scaled", "float8_e4m3fn"),
+}
+QUANTIZED_EDGES = [
+    *(edge for edge in EDGES if edge[0] == "fp8"),
+    ("int8", ((7, 2), (12, 0, 2)), ((7, 5), (12, 0, 2)), ["INT8", "7.5", "7.2"]),
+    ("int8", ((7, 5), (10, 2, 2)), ((7, 5), (11, 0, 0)), ["INT8", "11.0", "10.2.2"]),
+    ("fp8_blocks", ((8, 9), (13, 1, 0)), ((9, 0), (13, 1, 0)), ["block scales", "9.0", "8.9"]),
+    ("fp8_blocks", ((10, 0), (13, 1, 0)), ((9, 0), (13, 1, 0)), ["block scales", "9.0", "10.0"]),
+    ("fp8_blocks", ((9, 0), (12, 8, 4)), ((9, 0), (12, 9, 0)), ["block scales", "12.9", "12.8.4"]),
+]
+
+
+@pytest.mark.parametrize(("feature", "shut", "open_", "named"), QUANTIZED_EDGES)
+def test_quantized_operands_either_side_of_a_gate(feature, shut, open_, named):
+    schemes, route, compute = QUANTIZED_REQUESTS[feature]
+    for scheme in schemes:
+        hardware = planned_layer(nvidia(*open_), scheme)
+        assert (hardware.route, hardware.compute, hardware.fallback) == (route, compute, None)
+        for m in (1, 512):
+            fallback = planned_layer(nvidia(*shut), scheme, m)
+            assert (fallback.route, fallback.compute) == ("float32", "float32")
+            assert all(word in fallback.fallback for word in named)
+            assert fallback.refused[route] == fallback.fallback
+
+
 def test_every_row_of_the_gate_table_has_an_edge_above():
-    tested = {(feature, open_[0]) for feature, _, open_, _ in EDGES}
+    tested = {(feature, open_[0]) for feature, _, open_, _ in [*EDGES, *QUANTIZED_EDGES]}
     assert {(f, gate.capability) for f, rows in GATES.items() for gate in rows} <= tested
+
+
+# For each shortcut: the first (capability, cuBLAS) that has it, and the nearest that do not.
+SHORTCUT_EDGES = {
+    "options": (((7, 0), (11, 3, 0)), [((6, 1), (12, 0, 2)), ((7, 0), (11, 2, 0))]),
+    "relu": (
+        ((9, 0), (13, 1, 0)),
+        [((8, 9), (13, 1, 0)), ((10, 0), (13, 1, 0)), ((9, 0), (13, 0, 2))],
+    ),
+    "row_scales": (
+        ((9, 0), (12, 9, 0)),
+        [((8, 9), (13, 1, 0)), ((10, 0), (13, 1, 0)), ((9, 0), (12, 8, 4))],
+    ),
+    "warp_tiles": (((8, 0), (11, 0, 0)), [((7, 5), (13, 1, 0))]),
+    "early_start": (((9, 0), (12, 0, 2)), [((8, 9), (13, 1, 0)), ((10, 0), (13, 1, 0))]),
+    "thin_bytes": (((9, 0), (12, 0, 2)), [((8, 9), (13, 1, 0)), ((10, 0), (13, 1, 0))]),
+}
+# Those that decide a route: a product, and its route with the shortcut and without.
+BIAS = Epilogue(False, None, ga.float32, None, plain=True)
+SHORTCUT_ROUTES = {
+    "options": (lambda device: planned(device, ga.float32, epilogue=BIAS), "gemm", "separate"),
+    "row_scales": (lambda device: planned_layer(device, "fp8_e4m3 row"), "scaled", "rescaled"),
+    "warp_tiles": (lambda device: planned_layer(device, "nf4", 1), "thin", "decode"),
+    "thin_bytes": (lambda device: planned_layer(device, "int8", 1), "thin", "rescaled"),
+}
+
+
+@pytest.mark.parametrize("shortcut", SHORTCUTS)
+def test_either_side_of_a_shortcut(shortcut):
+    having, lacking = SHORTCUT_EDGES[shortcut]
+    assert shortcut in nvidia(*having).shortcuts
+    assert [edge for edge in lacking if shortcut in nvidia(*edge).shortcuts] == []
+
+
+@pytest.mark.parametrize("shortcut", SHORTCUT_ROUTES)
+def test_without_a_shortcut_another_route_is_no_fallback(shortcut):
+    having, lacking = SHORTCUT_EDGES[shortcut]
+    plan_on, short, long = SHORTCUT_ROUTES[shortcut]
+    plans = [plan_on(nvidia(*edge)) for edge in (having, *lacking)]
+    assert [plan.route for plan in plans] == [short] + [long] * len(lacking)
+    assert {plan.fallback for plan in plans} == {None}
 
 
 def test_a_reason_says_what_is_needed_and_what_was_found():
@@ -69,6 +139,13 @@ def test_the_host_has_every_gate_shut(feature):
         plan = planned(describe_host(), dtype, precision=precision)
         assert plan.route == "float32"
         assert "cpu" in plan.fallback
+
+
+@pytest.mark.parametrize("scheme", ["int8", "fp8_e4m3 row", "fp8_e5m2 tile"])
+def test_the_host_multiplies_no_codes(scheme):
+    plan = planned_layer(describe_host(), scheme)
+    assert plan.route == "float32"
+    assert "cpu" in plan.fallback
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])

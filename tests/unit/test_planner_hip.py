@@ -1,12 +1,15 @@
 """The planner on described AMD devices, either side of every gate."""
 
+import itertools
+
 import ml_dtypes
 import numpy as np
 import pytest
 
 import gpuarray as ga
+from gpuarray._gemm.terms import Epilogue
 from gpuarray._hip.gates import GATES
-from unit.described import amd, planned
+from unit.described import amd, planned, planned_layer
 
 REQUESTS = {
     "FP16": (ga.float16, "auto", "gemm"),
@@ -53,6 +56,43 @@ def test_either_side_of_a_gate(architecture, title):
         assert all(word in plan.fallback for word in [title, *(named or [f"is {architecture}"])])
 
 
+@pytest.mark.parametrize("architecture", EXPECTED)
+@pytest.mark.parametrize(
+    ("scheme", "route"),
+    [("int8", "rescaled"), ("fp8_e4m3 row", "rescaled"), ("fp8_e5m2 tensor", "scaled")],
+)
+def test_quantized_operands_either_side_of_a_gate(architecture, scheme, route):
+    sixteen, _, fp8 = EXPECTED[architecture]
+    title, first = ("INT8", sixteen) if scheme == "int8" else ("FP8", fp8)
+    for release, m in itertools.product(RELEASES, [1, 512]):
+        plan = planned_layer(amd(architecture, release), scheme, m)
+        if first and release >= first:
+            assert (plan.route, plan.fallback) == (route, None)
+            continue
+        assert (plan.route, plan.compute) == ("float32", "float32")
+        needed = f"ROCm {first[0]}.{first[1]}" if first else f"is {architecture}"
+        assert title in plan.fallback and needed in plan.fallback
+
+
+@pytest.mark.parametrize("architecture", ["gfx942", "gfx950", "gfx1201"])
+@pytest.mark.parametrize("scheme", ["fp8_e4m3 block", "fp8_e4m3 tile"])
+def test_no_release_has_block_scales(architecture, scheme):
+    plan = planned_layer(amd(architecture, RELEASES[-1]), scheme)
+    assert plan.route == "float32"
+    assert plan.fallback == "FP8 with block scales is not in the libraries of hip:0 (Card)."
+
+
+@pytest.mark.parametrize("architecture", EXPECTED)
+def test_the_one_shortcut_comes_with_fp8(architecture):
+    first = EXPECTED[architecture][2]
+    for release, hipblaslt in itertools.product(RELEASES, [True, False]):
+        device = amd(architecture, release, hipblaslt)
+        has_it = first and release >= first and hipblaslt
+        assert device.shortcuts == ({"options"} if has_it else set())
+        plan = planned(device, ga.float32, epilogue=Epilogue(True, None, None, None, plain=True))
+        assert (plan.route, plan.fallback) == ("gemm" if has_it else "separate", None)
+
+
 def test_every_architecture_in_the_table_is_listed_above():
     assert {name for family in GATES for name in family.architectures} <= set(EXPECTED)
 
@@ -60,7 +100,9 @@ def test_every_architecture_in_the_table_is_listed_above():
 def test_without_hipblaslt_only_fp8_falls_back():
     device = amd("gfx942", (7, 2), hipblaslt=False)
     assert "hipBLASLt" in planned(device, ga.float32, precision="fp8").fallback
+    assert "hipBLASLt" in planned_layer(device, "fp8_e4m3 row").fallback
     assert planned(device, ga.float16).fallback is None
+    assert planned_layer(device, "int8").fallback is None
 
 
 @pytest.mark.parametrize(
@@ -78,6 +120,14 @@ def test_without_hipblaslt_only_fp8_falls_back():
 )
 def test_fp8_is_multiplied_in_the_devices_own_encoding(architecture, dtype, precision, compute):
     assert planned(amd(architecture, (7, 2)), dtype, precision=precision).compute == compute
+
+
+@pytest.mark.parametrize(
+    ("architecture", "compute"),
+    [("gfx942", "float8_e4m3fnuz x float8_e5m2fnuz"), ("gfx950", "float8_e4m3fn x float8_e5m2")],
+)
+def test_quantized_codes_are_in_the_devices_own_encoding(architecture, compute):
+    assert planned_layer(amd(architecture, (7, 2)), "fp8_e5m2 row").compute == compute
 
 
 def test_the_one_change_of_encoding_that_we_make_is_exact():
