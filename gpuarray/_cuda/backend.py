@@ -13,13 +13,17 @@ from gpuarray._runtime.errors import DeviceError
 from gpuarray._runtime.library import Library
 from gpuarray._runtime.prepared import Kernel
 
+# Offered more, cuBLASLt splits k for FP8 products that then run up to 15% slower.
+_SHALLOW_WORKSPACE = 1 << 20
+
 
 class CudaBackend(driver.CudaDevice, Backend):
     def __init__(self, index: int) -> None:
         super().__init__(index)
         libraries = load_libraries()
         self.capabilities = gates.describe(index, libraries=libraries.versions, **self.properties())
-        self.blas = GpuBlas(self, libraries.blas, libraries.lt, self.capabilities.gemm_workspace)
+        workspaces = self.capabilities.gemm_workspace, _SHALLOW_WORKSPACE
+        self.blas = GpuBlas(self, libraries.blas, libraries.lt, *workspaces)
         self._toolchain = toolchain(libraries.nvrtc, self.capabilities)
 
     def kernel(self, spec: Spec) -> Kernel:

@@ -13,6 +13,8 @@ from gpuarray._runtime.backend import Blas, Gemm
 from gpuarray._runtime.dtypes import FP8
 from gpuarray._runtime.prepared import BlasSession, Product
 
+_DEEP = 8  # times the longer side of the result: a k that is worth splitting at any cost in room
+
 
 class Toolchain(NamedTuple):
     """What turns a specification into code for one device."""
@@ -34,11 +36,20 @@ class Toolchain(NamedTuple):
 
 class GpuBlas(Blas):
     def __init__(
-        self, device: GpuDevice, blas: BlasLibrary, lt: LtLibrary | None, workspace_bytes: int
+        self,
+        device: GpuDevice,
+        blas: BlasLibrary,
+        lt: LtLibrary | None,
+        workspace_bytes: int,
+        shallow_workspace: int | None = None,
     ) -> None:
-        """`lt` may be missing only where the FP8 gate is closed and no options are taken."""
+        """`lt` may be missing only where the FP8 gate is closed and no options are taken.
+
+        `shallow_workspace` is all that the heuristic is offered for FP8, unless k is deep.
+        """
         self._device, self._blas, self._lt = device, blas, lt
         self._workspace_bytes = workspace_bytes
+        self._shallow_workspace = shallow_workspace or workspace_bytes
 
     def open_session(self, stream: int) -> BlasSession:
         return Session(self._blas, self._device, stream, self._workspace_bytes)
@@ -47,4 +58,8 @@ class GpuBlas(Blas):
         if gemm.a.dtype not in FP8 and gemm.options is None:
             return GemmEx(self._blas, gemm)
         assert self._lt is not None
-        return LtProduct(self._lt, self._device, gemm, self._workspace_bytes)
+        workspace = self._workspace_bytes
+        first_guess = gemm.options is None or gemm.options.algorithm == 0
+        if gemm.a.dtype in FP8 and first_guess and gemm.k <= _DEEP * max(gemm.m, gemm.n):
+            workspace = self._shallow_workspace
+        return LtProduct(self._lt, self._device, gemm, workspace)
