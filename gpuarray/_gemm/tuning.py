@@ -23,6 +23,7 @@ from gpuarray._runtime.capabilities import FEATURE_TITLES
 from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import EXACT
 from gpuarray._runtime.errors import DeclinedError
+from gpuarray._runtime.fallback import warn_caller
 
 _ROUNDS = 5
 _BATCH_MILLISECONDS = 2.0
@@ -37,23 +38,27 @@ class _Candidate(NamedTuple):
 
 
 def tune(context: Context, problem: Problem, answers: Answers, a: object, b: object) -> None:
-    """Store the fastest candidate whose result is right. If none's is, nothing is stored."""
+    """Store the fastest candidate whose result is right."""
     result = new_array(context, problem.shape, problem.result)
     reference = _reference(context, problem, answers, a, b)
     heuristic, _, _ = bind(context, problem, answers, context.capabilities)
+    untimed = (heuristic.route, str(heuristic._variant))
     tolerance = _tolerance(problem, heuristic.compute)
+    # Zeros and NaN cannot tell a wrong candidate from a right one, so then none is let in.
+    can_tell = bool((_is_finite(reference) & (reference != 0)).any())
     candidates = []
     for candidate in _candidates(context, answers, heuristic.route, (a, b, result)):
         result.fill(1 if problem.result in EXACT else np.nan)
         with contextlib.suppress(DeclinedError):
             candidate.run()
-            if _agrees(result, reference, tolerance):
+            if _agrees(result, reference, tolerance) and (can_tell or candidate[:2] == untimed):
                 candidates.append(candidate)
     if not candidates:
+        message = f"no candidate for {problem} agreed with the reference, so nothing was stored"
+        warn_caller(message, RuntimeWarning)
         return
 
     times = dict(zip((each[:2] for each in candidates), _timed(context, candidates), strict=True))
-    untimed = (heuristic.route, str(heuristic._variant))
     best = min(times, key=lambda key: times[key] * (_MARGIN if key == untimed else 1))
     winner = Winner(*best, times[best], times.get(untimed, np.nan), len(times))
     winners.store(context.capabilities, problem, winner)
@@ -97,11 +102,14 @@ def _tolerance(problem: Problem, compute: str) -> float:
 def _agrees(result: ndarray, reference: ndarray, tolerance: float) -> bool:
     if result.size == 0 or tolerance == 0:
         return bool((result == reference).all())
-    # x - x is 0 just where x is finite.
-    if ((result - result == 0) != (reference - reference == 0)).any():
+    if (_is_finite(result) != _is_finite(reference)).any():
         return False
     error, size = (largest_magnitude(abs(x)).item() for x in (result - reference, reference))
     return bool(error <= tolerance * size)
+
+
+def _is_finite(x: ndarray) -> ndarray:
+    return x * 0 == 0
 
 
 def _timed(context: Context, candidates: list[_Candidate]) -> list[float]:

@@ -117,7 +117,7 @@ def _along_rows(
     source: Operand, geometry: Geometry, runs: int, aligned: bool, multiprocessors: int
 ) -> _Group:
     if geometry.coding.scaling == "tile":
-        return _tile(min(4, _runs_in(_MOST_BYTES, source)), geometry)
+        return _tile(min(4, _runs_in(_MOST_BYTES, source)) if aligned else 1, source, geometry)
     lanes = min(_power_of_two(ceiling_divide(runs, _runs_in(_USUAL_BYTES, source))), THREADS)
     held = min(_power_of_two(ceiling_divide(runs, lanes)), _runs_in(_MOST_BYTES, source), 8)
     # Encoding 4 bits takes so many instructions that the rest must be shared by more values.
@@ -130,7 +130,7 @@ def _down_columns(
 ) -> _Group:
     rows = 16 // source.dtype.itemsize if aligned else 1
     if geometry.coding.scaling == "tile":
-        return _tile(rows, geometry)
+        return _tile(rows, source, geometry)
     span = min(8 if aligned else 32, _power_of_two(ceiling_divide(geometry.held_rows, rows)))
     if geometry.coding.scaling == "row":
         # A band is a block's whole work, so narrower ones keep more of the device busy.
@@ -143,9 +143,11 @@ def _down_columns(
     return _Group(rows, span, lanes, 1 if aligned or runs <= lanes else 2)
 
 
-def _tile(rows: int, geometry: Geometry) -> _Group:
-    span = geometry.coding.block // rows
-    return _Group(rows, span, min(geometry.coding.block // PACK_RUN, THREADS // span), 1)
+def _tile(rows: int, source: Operand, geometry: Geometry) -> _Group:
+    span, runs = geometry.coding.block // rows, geometry.coding.block // PACK_RUN
+    lanes = min(runs, THREADS // span)
+    held = min(runs // lanes, max(_runs_in(_MOST_BYTES, source) // rows, 1))
+    return _Group(rows, span, lanes, held)
 
 
 def _resident(group: _Group, source: Operand) -> int:

@@ -43,11 +43,12 @@ def filled(geometry: Geometry, codes: ndarray, scales: ndarray) -> Stored:
         stored = Stored(
             geometry, codes.reshape(-1), new_array(context, geometry.scale_count, FLOAT32)
         )
-    clear(stored.scales)
     view = stored.scale_view()
     if geometry.coding.scaling == "tensor":
         copy_into(view, scales.reshape(1))
-    elif view.size:
+        return stored
+    clear(stored.scales)
+    if view.size:
         copy_into(view.reshape(*codes.shape[:-2], *view.shape[1:], copy=False), scales)
     return stored
 

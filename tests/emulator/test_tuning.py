@@ -81,6 +81,12 @@ def test_a_wrong_algorithm_is_turned_down_and_the_winner_is_used(spoiled):
     check_turned_down(spoiled, *raw_fp8(), OFFERED - 1)
 
 
+@pytest.mark.parametrize("value", [0, float("nan")])
+def test_operands_that_hide_a_wrong_result_keep_the_heuristics_choice(value):
+    x, weights = ga.full((48, 64), value, "bfloat16"), dense(64, 64)
+    assert candidates_in(ga.tune(x, weights.T)) == 1
+
+
 def test_the_plain_gemm_competes_with_the_algorithms():
     check_turned_down(1, dense(48, 64), dense(64, 64), OFFERED)
 

@@ -45,8 +45,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) KERNEL_NAME(const Argument
                          top * args.row_stride + left * args.column_stride;
     char* target = args.target + (batch * args.padded_rows + top) * args.padded_columns + left;
     Patch patch;
-    patch.load(source, args.row_stride, args.column_stride, args.rows - top, args.columns - left,
-               left == 0);
+    patch.load(source, args.row_stride, args.column_stride, args.rows - top, args.columns - left);
     patch.settle();
 #pragma unroll
     for (int row = 0; row < ROWS; row++) {

@@ -18,10 +18,11 @@ struct Patch {
   int shift;  // bytes
 
   // `rows` and `columns` are how many the matrix has from here on; beyond them it reads as zero.
-  // `is_first` says that it has no columns before. Call settle() once all loads are on their way.
+  // Call settle() once all loads are on their way.
   INLINE void load(const char* corner, int64 row_stride, int64 column_stride, int64 rows,
-                   int64 columns, bool is_first) {
-    const bool can_shift = column_stride == sizeof(T) && !is_first && columns >= PACK_RUN + LINE;
+                   int64 columns) {
+    // The line that a row starts in is within the allocation, but the one after its end may not be.
+    const bool can_shift = column_stride == sizeof(T) && columns >= PACK_RUN + LINE;
     if (rows >= ROWS && (ALIGNED ? columns >= PACK_RUN : SHIFTS && can_shift)) {
       shift = SHIFTS ? (int)((uint64)corner % 16) : 0;
 #pragma unroll

@@ -131,7 +131,7 @@ struct Part {
     for (int i = 0; i < HELD; i++) {
       const int64 left = start + offset + i * LANES * PACK_RUN;
       held[i].load(source + left * args.column_stride, args.row_stride, args.column_stride,
-                   args.rows - top, left < end ? args.columns - left : 0, left == 0);
+                   args.rows - top, left < end ? args.columns - left : 0);
     }
 #pragma unroll
     for (int i = 0; i < HELD; i++) held[i].settle();
