@@ -42,6 +42,10 @@ class Operand(NamedTuple):
         return Operand(self.dtype, shape, strides, self.aligned)
 
     @property
+    def first_matrix(self) -> "Operand":
+        return self._replace(shape=self.shape[-2:], strides=self.strides[-2:])
+
+    @property
     def by_columns(self) -> bool:
         """Whether going down a column is the shorter step through memory."""
         rows, columns = self.shape[-2:]

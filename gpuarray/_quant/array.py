@@ -209,7 +209,7 @@ def quantize(
     _require_an_axis(x)
     geometry, source = geometry_for(coding, x.shape, x), _as_stack(Operand.of(x))
     if threshold is None:
-        return holding(quantizer(x._context, source, geometry)(x, 0), x.shape, x.dtype)
+        return holding(quantizer(x._context, source, geometry)(x), x.shape, x.dtype)
     return holding(quantize_with_outliers(x, source, geometry, threshold), x.shape, x.dtype)
 
 

@@ -84,9 +84,7 @@ def pair(
     if unsuited is None:
         left, right = _beside(right, left, capabilities), _beside(left, right, capabilities)
     problem = problem._replace(request=request, codings=(_title(left), _title(right)))
-    # Broadcast matrices are not copied out, so a batch that `left` merely repeats stays one.
-    whole = left.batches == prod(problem.batch)
-    if whole and right.batches == 1 and (taller := _folded(left, capabilities)):
+    if right.batches == 1 and (taller := _folded(left, problem, capabilities)):
         return Pairing(problem, taller, _unbatched(right), (), unsuited)
     return Pairing(problem, left, right, problem.batch, unsuited)
 
@@ -160,11 +158,13 @@ def _beside(other: Side, side: Side, capabilities: Capabilities) -> Side:
     return side._replace(coding=coding, threshold=other.threshold)
 
 
-def _folded(side: Side, capabilities: Capabilities) -> Side | None:
+def _folded(side: Side, problem: Problem, capabilities: Capabilities) -> Side | None:
     """A stack as one taller matrix, if its rows and their scales are evenly spaced."""
     layout, held = side.layout, side.held
     axes = merged(map(Axis, layout.shape[:-1], zip(layout.strides)), 1)
     rows = axes[0].size
+    if side.batches != prod(problem.batch):
+        return None  # it is broadcast, and is not to be copied out
     if side.batches == 1:
         return _unbatched(side)
     if len(axes) > 1 or rows > capabilities.max_gemm_size:
@@ -180,10 +180,7 @@ def _folded(side: Side, capabilities: Capabilities) -> Side | None:
 
 
 def _unbatched(side: Side) -> Side:
-    layout = side.layout
-    return side._replace(
-        layout=layout._replace(shape=layout.shape[-2:], strides=layout.strides[-2:])
-    )
+    return side._replace(layout=side.layout.first_matrix)
 
 
 def _title(side: Side) -> str:

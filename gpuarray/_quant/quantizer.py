@@ -17,6 +17,7 @@ from gpuarray._runtime.dtypes import FLOAT32
 
 _USUAL_BYTES = 64  # that a thread has in flight: enough to fill the bus
 _MOST_BYTES = 256  # that it can hold in registers, so as not to read a long row twice
+_SECTOR_BYTES = 32  # the least that memory delivers
 _MEASURING_BLOCKS = 4  # for each multiprocessor
 _APPLYING_BLOCKS = 16
 
@@ -33,10 +34,10 @@ class _Group(NamedTuple):
 @lru_cache(maxsize=1024)
 def quantizer(
     context: Context, source: Operand, geometry: Geometry, masked: bool = False
-) -> Callable[[ndarray, ndarray | int], Stored]:
-    """Gives `quantize(x, mask)`, for an x that lies as `source` does. Without a mask, pass 0."""
+) -> Callable[..., Stored]:
+    """Gives `quantize(x)`, or if `masked` `quantize(x, mask)`, for an x that lies as `source`."""
     if 0 in source.shape:
-        return lambda x, mask: _cleared(Stored.allocate(context, geometry))
+        return lambda *_: _cleared(Stored.allocate(context, geometry))
 
     coding, multiprocessors = geometry.coding, context.capabilities.multiprocessors
     down, axes = source.by_columns, batch_axes(source)
@@ -83,7 +84,7 @@ def quantizer(
     code_count, scale_count = geometry.batches * geometry.matrix_bytes, geometry.scale_count
     has_gaps = tiled and segments % 4 != 0
 
-    def quantize(x: ndarray, mask: ndarray | int) -> Stored:
+    def quantize(x: ndarray, mask: ndarray | int = 0) -> Stored:
         codes = new_array(context, code_count, coding.codes)
         scales = new_array(context, scale_count, FLOAT32)
         peaks: ndarray | int = 0
@@ -134,10 +135,8 @@ def _down_columns(
     span = min(8 if aligned else 32, _power_of_two(ceiling_divide(geometry.held_rows, rows)))
     if geometry.coding.scaling == "row":
         # A band is a block's whole work, so narrower ones keep more of the device busy.
-        total = geometry.batches * geometry.held_rows
-        while (
-            span * rows * source.dtype.itemsize > 32 and total < 2 * multiprocessors * span * rows
-        ):
+        widest = geometry.batches * geometry.held_rows // (2 * multiprocessors)
+        while span * rows > max(widest, _SECTOR_BYTES // source.dtype.itemsize):
             span //= 2
     lanes = min(_power_of_two(runs), THREADS // span)
     return _Group(rows, span, lanes, 1 if aligned or runs <= lanes else 2)

@@ -18,11 +18,11 @@ from gpuarray._runtime.dtypes import FLOAT32
 
 
 class Staged(NamedTuple):
-    """`get(operand, 0)` gives codes and scales that lie as `geometry` says, with k along rows."""
+    """`get(operand)` gives codes and scales that lie as `geometry` says, with k along rows."""
 
     geometry: Geometry
     batch: tuple[int, ...]
-    get: Callable[[Any, int], Stored]
+    get: Callable[[Any], Stored]
 
     def codes(self, rows: int) -> Operand:
         """The first `rows` rows of each matrix, with k padded."""
@@ -56,26 +56,26 @@ def stage(
         return Staged(
             geometry,
             tuple(batch),
-            lambda x, _: quantize_with_outliers(x, side.layout, geometry, threshold),
+            lambda x: quantize_with_outliers(x, side.layout, geometry, threshold),
         )
     return Staged(geometry, tuple(batch), quantizer(context, side.layout, geometry))
 
 
-def _as_stored(operand: Any, _: int) -> Stored:
+def _as_stored(operand: Any) -> Stored:
     stored: Stored = operand._stored
     return stored
 
 
 def _rearranger(
     context: Context, held: Geometry, flipped: bool, geometry: Geometry
-) -> Callable[[Any, int], Stored]:
+) -> Callable[[Any], Stored]:
     codes, batches = geometry.coding.codes, geometry.batches
     source = Operand(codes, (batches, held.rows, held.columns), (held.matrix_bytes, held.pitch, 1))
     layout = Operand.dense(codes, (batches, geometry.held_rows, geometry.pitch))
     pack = packer(source.transposed if flipped else source, layout)
     moves_codes = flipped or held.held_rows != geometry.held_rows
 
-    def rearrange(operand: Any, _: int) -> Stored:
+    def rearrange(operand: Any) -> Stored:
         given: Stored = operand._stored._replace(geometry=held)
         stored = given._replace(geometry=geometry)
         if moves_codes:

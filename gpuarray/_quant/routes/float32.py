@@ -44,4 +44,4 @@ def _expander(context: Context, side: Side) -> Callable[[Any], ndarray]:
     if side.flipped:
         return lambda x: dequantize(x._stored, side.layout.transposed.shape, FLOAT32).mT
     get = stage(context, side).get
-    return lambda x: dequantize(get(x, 0), shape, FLOAT32)
+    return lambda x: dequantize(get(x), shape, FLOAT32)

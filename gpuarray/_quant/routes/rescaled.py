@@ -60,7 +60,7 @@ def _bind(context: Context, pairing: Pairing, algorithm: Algorithm | None) -> La
     has_outliers = pairing.has_outliers
 
     def run(a: Any, b: Any, result: ndarray, terms: Terms | None) -> None:
-        x, y = left.get(a, 0), right.get(b, 0)
+        x, y = left.get(a), right.get(b)
         target = new_array(context, sums.shape, sums.dtype)
         calls.run(x.codes, y.codes, target)
         values = target._view(shape, sum_strides)

@@ -46,10 +46,8 @@ def consider(pairing: Pairing, capabilities: Capabilities) -> Choice | str:
     size = problem.result.itemsize
     in_place = (m, n) == (pairing.left.rows, problem.n) and size <= 4 and n * size % 16 == 0
     if problem.request.epilogue is not None:
-        unbatched = problem._replace(batch=pairing.batch)
-        in_place &= not (blocks and pairing.batch) and not why_not_fused(
-            unbatched, codes, capabilities
-        )
+        unfit = why_not_fused(problem._replace(batch=pairing.batch), codes, capabilities)
+        in_place = in_place and not unfit and not (blocks and pairing.batch)
         needs = "options" if in_place else needs
 
     def bind(context: Context, algorithm: Algorithm) -> Launcher:
@@ -100,17 +98,14 @@ def _bind(
     # A call has no stride for the scales of a stack.
     one_by_one = blocks and bool(pairing.batch)
     if one_by_one:
-        a_codes, b_codes = (
-            x._replace(shape=x.shape[-2:], strides=x.strides[-2:]) for x in (a_codes, b_codes)
-        )
-    calls = BlasCalls(
-        context, a_codes, b_codes, () if one_by_one else pairing.batch, written, options
-    )
+        a_codes, b_codes = a_codes.first_matrix, b_codes.first_matrix
+    batch = () if one_by_one else pairing.batch
+    calls = BlasCalls(context, a_codes, b_codes, batch, written, options)
     finish = finisher(epilogue, FLOAT32, problem.result)
     strides = pairing.result_strides(tuple(sums.byte_strides))
 
     def run(a: Any, b: Any, result: ndarray, terms: Terms | None) -> None:
-        x, y = left.get(a, 0), right.get(b, 0)
+        x, y = left.get(a), right.get(b)
         target = result if in_place else new_array(context, sums.shape, FLOAT32)
         if one_by_one:
             for place, index in enumerate(product(*map(range, pairing.batch))):

@@ -61,10 +61,10 @@ def consider(pairing: Pairing, capabilities: Capabilities) -> Choice | str:
 def _why_not_these_operands(
     pairing: Pairing, roles: Roles, capabilities: Capabilities
 ) -> str | None:
+    if pairing.has_outliers:
+        return "it takes no outlier columns"
     if pairing.codings:
-        return (
-            "it has no outliers" if pairing.has_outliers else why_no_hardware(pairing, capabilities)
-        )
+        return why_no_hardware(pairing, capabilities)
     if roles.weights.flipped:
         return "the 4-bit blocks do not run along k"
     dtype = roles.x.layout.dtype
@@ -78,6 +78,7 @@ def _multiplier(context: Context, roles: Roles, tile: Tile) -> Callable[[Any, An
     geometry, _, get_weights = stage(context, weights)
     rows = _coded_rows(context, roles) if x.coding else _dense_rows(context, x.layout, tile)
 
+    whole_steps = geometry.pitch % (tile.pieces * PIECE_BYTES) == 0
     spec = ThinSpec(
         geometry.coding.code,
         geometry.coding.codes,
@@ -85,9 +86,7 @@ def _multiplier(context: Context, roles: Roles, tile: Tile) -> Callable[[Any, An
         roles.written,
         *tile,
         x_load=rows.load,
-        whole=geometry.pitch % (tile.pieces * PIECE_BYTES)
-        == weights.rows % (16 * tile.weight_tiles)
-        == 0,
+        whole=whole_steps and weights.rows % (16 * tile.weight_tiles) == 0,
         blockwise=bool(x.coding and (x.coding.block or geometry.coding.block)),
     )
     kernel, grid = context.kernel(spec), _grid(geometry)
@@ -101,7 +100,7 @@ def _multiplier(context: Context, roles: Roles, tile: Tile) -> Callable[[Any, An
     blocks = tile.blocks(roles)
 
     def multiply(weights: Any, x: Any, output: ndarray) -> None:
-        _, codes, scales, _ = get_weights(weights, 0)
+        _, codes, scales, _ = get_weights(weights)
         values, x_scales = rows.get(x)
         launch(kernel, blocks, output, (codes, values, output, scales, *grid, x_scales, *words))
 
@@ -116,7 +115,7 @@ def _grid(geometry: Geometry) -> tuple[int, ...]:
 def _coded_rows(context: Context, roles: Roles) -> _Rows:
     geometry, _, get = stage(context, roles.x)
     strides = (geometry.matrix_bytes * (geometry.batches > 1), geometry.pitch)
-    return _Rows(lambda x: get(x, 0)[1:3], geometry.coding.codes, _grid(geometry), strides)
+    return _Rows(lambda x: get(x)[1:3], geometry.coding.codes, _grid(geometry), strides)
 
 
 def _dense_rows(context: Context, x: Operand, tile: Tile) -> _Rows:
