@@ -57,7 +57,7 @@ class Extent(NamedTuple):
         # file that is in memory.
         array = np.empty(self.shape, self.dtype)
         self.file.seek(self.start)
-        if self.file.readinto(array.reshape(-1).view(np.uint8)) != array.nbytes:
+        if self.file.readinto(array.reshape(-1).view(np.uint8).data) != array.nbytes:
             raise ValueError("it was cut short while being read")
         return array
 
