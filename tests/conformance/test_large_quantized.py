@@ -257,6 +257,31 @@ def test_fast_accumulation_is_off_by_default(scheme, m):
         np.testing.assert_allclose(result.get(), expected.repeat(64, axis=1), rtol=2e-3)
 
 
+@pytest.mark.parametrize("m", [1, 16, 200])
+@pytest.mark.parametrize("scheme", EACH_SCALING)
+def test_kernels_that_overlap_keep_their_order(scheme, m, rng):
+    # Each step reads what the last wrote, and recycles the memory that the last read.
+    weights, start = (ga.asarray(sample(rng, (rows, 4096), BFLOAT16)) for rows in (4096, m))
+
+    def chain(pause):
+        x = start
+        for step in range(40):
+            q = quantize(weights * (1 / 64 + step / 4096), scheme)
+            pause()
+            for _ in range(3):
+                x = x @ q.T
+                pause()
+            x = x / abs(x).max()
+        return x.get()
+
+    expected = chain(ga.synchronize)
+    assert np.isfinite(widen(expected)).all()
+    for _ in range(3):
+        busy = ga.ones((8192, 8192), "float32")
+        busy @ busy  # so that the host runs ahead, and the kernels follow each other closely
+        assert_equal(ga.asarray(chain(lambda: None)), expected)
+
+
 @pytest.mark.parametrize("m", [1, 16, 64])
 def test_int8_sums_go_past_int32(m):
     k = 600_001
