@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -147,23 +148,26 @@ def decode_product(spec: DecodeSpec, words: Words) -> None:
     address, x_address, output_address = islice(words, 3)
     grid = _Grid(*islice(words, 6))
     rows, columns, x_rows, batches, matrix_stride, pitch = islice(words, 6)
+    x_strides, output_strides = list(islice(words, 2)), list(islice(words, 3))
+    batch, steps, x_batch = (list(islice(words, spec.batch_ndim)) for _ in range(3))
     k, n = (rows, columns) if spec.across else (columns, rows)
     real: DType = FLOAT64 if spec.output == FLOAT64 else FLOAT32
-    x = array_at(x_address, spec.x, (batches, x_rows, k), list(islice(words, 3))).astype(real)
-    codes = array_at(address, UINT8, (batches, rows, pitch), (matrix_stride, pitch, 1))
-    scales = grid.scales(batches, rows, columns)
+    x = array_at(x_address, spec.x, (*batch, x_rows, k), x_batch + x_strides).astype(real)
+    stack = [size if step else 1 for size, step in zip(batch, steps, strict=True)]
+    matrices = prod(stack)
+    codes = array_at(address, UINT8, (matrices, rows, pitch), (matrix_stride, pitch, 1))
+    scales = grid.scales(matrices, rows, columns)
 
-    sums = np.zeros((batches, x_rows, n), real)
-    height = max(_SLAB // (batches * columns), 1)
+    sums = np.zeros((*batch, x_rows, n), real)
+    height = max(_SLAB // (matrices * columns), 1)
     for top in range(0, rows, height):
         slab = slice(top, top + height)
         values = _decode(spec.code, codes[:, slab], columns)
         values = values * grid.spread(scales, range(rows)[slab], columns)
-        weights = host_cast(values, spec.value).astype(real)
+        weights = host_cast(values, spec.value).astype(real).reshape(*stack, -1, columns)
         if spec.across:
             sums += x[..., slab] @ weights
         else:
             sums[..., slab] = x @ weights.mT
-    array_at(output_address, spec.output, sums.shape, list(words))[...] = host_cast(
-        sums, spec.output
-    )
+    output = array_at(output_address, spec.output, (batches, x_rows, n), output_strides)
+    output[...] = host_cast(sums, spec.output).reshape(output.shape)

@@ -76,14 +76,16 @@ class DecodeSpec(NamedTuple):
     It computes x W' or, if `across`, x W. Weights are rounded to `value` as dequantizing does.
 
     Words: addresses of the codes, x and the output; the grid; the weights' rows and columns, x's
-    rows, batches; strides for a matrix and a row of the codes; strides for a matrix, a row and a
-    column of x, and then of the output.
+    rows, batches; strides for a matrix and a row of the codes; for a row and a column of x; for a
+    matrix, a row and a column of the output; the batch shape; its strides in matrices of weights,
+    and then in x.
     """
 
     code: Code
     value: DType
     x: DType
     output: DType
+    batch_ndim: int
     decode_rows: int  # of x, for one pass over the weights
     across: bool
     aligned: bool  # x is contiguous along k, and 16-byte loads are allowed

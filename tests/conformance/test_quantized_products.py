@@ -401,6 +401,14 @@ def test_4_bit_weights_are_not_expanded_for_a_few_rows(rng):
         check_product(a, b)
 
 
+@pytest.mark.usefixtures("empty_pool")
+def test_4_bit_weights_are_not_expanded_however_the_batches_broadcast(rng):
+    q, x = operand(rng, (2, 1, 256, 256), "nf4 64", BFLOAT16), sample(rng, (2, 3, 2, 256), BFLOAT16)
+    ga.memory.set_limit(ga.memory.stats().used + q.device.size - 1)
+    for a, b in [(x, q.mT), (x[0], q.mT), (x[0], q), (q, x[0].mT)]:
+        check_product(a, b)
+
+
 @pytest.mark.pooled
 @pytest.mark.parametrize("scheme", [*EACH_ROUTE, "fp8_e4m3 tensor", "int8 outliers"])
 def test_each_step_waits_for_the_last_on_another_stream(scheme, m, rng):

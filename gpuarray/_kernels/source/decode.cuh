@@ -14,7 +14,8 @@ struct Arguments {
   char* output;
   Grid grid;
   int64 rows, columns, x_rows, batches;
-  int64 codes_matrix, pitch, x_matrix, x_row, x_column, output_matrix, output_row, output_column;
+  int64 codes_matrix, pitch, x_row, x_column, output_matrix, output_row, output_column;
+  int64 batch_shape[BATCH_NDIM], weight_steps[BATCH_NDIM], x_strides[BATCH_NDIM];
 };
 
 // SIDE values of x, of which `count` exist.
@@ -76,10 +77,12 @@ KERNEL_NAME(const Arguments args) {
   const int64 bands = (n + TEAMS * SIDE - 1) / (TEAMS * SIDE);
 
   for (int64 task = blockIdx.x; task < args.batches * bands * passes; task += gridDim.x) {
-    const int64 first_x = task % passes * DECODE_ROWS, matrix = task / passes / bands;
+    const int64 first_x = task % passes * DECODE_ROWS, batch = task / passes / bands;
+    const int64 matrix = batch_offset(batch, args.batch_shape, args.weight_steps);
     const int64 band = task / passes % bands * TEAMS * SIDE, own = band + team * SIDE;
     const int height = (int)smaller<int64>(args.x_rows - first_x, DECODE_ROWS);
-    const char* x = args.x + matrix * args.x_matrix + first_x * args.x_row;
+    const char* x = args.x + batch_offset(batch, args.batch_shape, args.x_strides) +
+                    first_x * args.x_row;
 
     Real sums[DECODE_ROWS][SIDE] = {};
     const int64 end = own < n ? k : 0;
@@ -124,7 +127,7 @@ KERNEL_NAME(const Arguments args) {
         for (int each = 0; each < SLICES; each++) {
           total += partial[threadIdx.x % SIDE][each * TEAMS + threadIdx.x / SIDE];
         }
-        char* output = args.output + matrix * args.output_matrix + (first_x + i) * args.output_row +
+        char* output = args.output + batch * args.output_matrix + (first_x + i) * args.output_row +
                        (band + threadIdx.x) * args.output_column;
         *(OUTPUT_TYPE*)output = cast<OUTPUT_TYPE>(total);
       }

@@ -34,13 +34,11 @@ class Roles(NamedTuple):
         return matrix, size, self.weights.rows * size
 
 
-def roles_in(pairing: Pairing) -> Roles | str:
+def roles_in(pairing: Pairing) -> Roles:
     """The weights are the 4-bit operand, or else the one with more rows."""
     left, right = pairing.sides
     first = left.rows > right.rows if pairing.codings else left.held is not None
     batches = prod(pairing.batch)
-    if not {left.batches, right.batches} <= {1, batches}:
-        return "an operand is broadcast along only some batch axes"
     result = pairing.problem.result
     written = arithmetic_type(result) if pairing.problem.request.epilogue else result
     return Roles(*((left, right) if first else (right, left)), first, batches, written)

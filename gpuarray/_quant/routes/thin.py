@@ -41,8 +41,11 @@ class _Rows(NamedTuple):
 def consider(pairing: Pairing, capabilities: Capabilities) -> Choice | str:
     if "warp_tiles" not in capabilities.shortcuts:
         return "our kernels cannot use this device's matrix units"
-    if isinstance(roles := pairing.unsuited or roles_in(pairing), str):
-        return roles
+    if pairing.unsuited:
+        return pairing.unsuited
+    roles = roles_in(pairing)
+    if not {roles.weights.batches, roles.x.batches} <= {1, roles.batches}:
+        return "an operand is broadcast along only some batch axes"
     if reason := _why_not_these_operands(pairing, roles, capabilities):
         return reason
     if roles.x.rows > _MOST_ROWS or max(pairing.problem.k, roles.weights.rows) > _LONGEST:
