@@ -38,6 +38,7 @@ SHORTCUTS: dict[Shortcut, Gate] = {
     "warp_tiles": Gate((8, 0), (0,)),
     "early_start": Gate((9, 0), (0,), alone=True),
     "thin_bytes": Gate((9, 0), (0,), alone=True),
+    "own_routes": Gate((9, 0), (0,), alone=True),
 }
 
 

@@ -25,6 +25,12 @@ class Choice(NamedTuple):
     needs: Feature | Shortcut | None = None  # what to plan without, if the library declines
     fallback: str | None = None
     slower: str | None = None  # why the heuristic passes over it. Tuning tries it all the same.
+    scratch: int = 0  # the most bytes that it holds besides the result, if it can do without them
+
+
+def scratch_limit(capabilities: Capabilities) -> int:
+    """What a route may hold for speed's sake. Larger work goes in panels."""
+    return capabilities.memory // 16
 
 
 # What each route of one row of the table says to one problem on a device, in order of preference.

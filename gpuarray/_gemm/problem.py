@@ -2,7 +2,7 @@
 
 from functools import cache
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -81,6 +81,8 @@ class Problem(NamedTuple):
     shape: tuple[int, ...]  # of the result, as the caller sees it
     request: Request = Request()
     codings: tuple[str, str] = ("", "")  # for a quantized operand, all else that tells it apart
+    # Whether b is known to be a's transpose, or its conjugate transpose. The result is then so too.
+    symmetry: Literal["", "symmetric", "hermitian"] = ""
 
     @property
     def is_empty(self) -> bool:

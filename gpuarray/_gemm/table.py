@@ -4,22 +4,70 @@ from collections.abc import Iterator
 from types import ModuleType
 
 from gpuarray._gemm.choice import Choice
-from gpuarray._gemm.precision import entry_of
+from gpuarray._gemm.precision import Entry, entry_of
 from gpuarray._gemm.problem import Problem
-from gpuarray._gemm.routes import dots, empty, float32, fp8, gemm, rounded, separate, tiled
+from gpuarray._gemm.routes import (
+    batched,
+    dots,
+    empty,
+    float32,
+    fp8,
+    gemm,
+    limbs,
+    pieces,
+    ragged,
+    rounded,
+    separate,
+    skinny,
+    split,
+    symmetric,
+    tiled,
+    tiny,
+    vector,
+)
 from gpuarray._runtime.capabilities import Capabilities
+from gpuarray._runtime.dtypes import EXACT
 
 # In order of preference. The last of each row takes whatever is left.
+_OWN: dict[str, ModuleType] = {
+    "tiny": tiny,
+    "batched": batched,
+    "vector": vector,
+    "skinny": skinny,
+    "limbs": limbs,
+    "split": split,
+    "symmetric": symmetric,
+    "ragged": ragged,
+}
 _BLAS: dict[str, ModuleType] = {"fp8": fp8, "rounded": rounded, "gemm": gemm}
-ROUTES = {"empty": empty, **_BLAS, "float32": float32, "tiled": tiled, "dots": dots}
+_REST: dict[str, ModuleType] = {"float32": float32, "tiled": tiled, "dots": dots}
+ROUTES = {"empty": empty, **_OWN, "pieces": pieces, **_BLAS, **_REST}
 WITH_EPILOGUE = {**_BLAS, "separate": separate}
 
 
 def answers(problem: Problem, capabilities: Capabilities) -> Iterator[tuple[str, Choice | str]]:
     entry = entry_of(problem, capabilities)
     routes = ROUTES if problem.request.epilogue is None else WITH_EPILOGUE
+    is_empty = problem.is_empty
     for name, route in routes.items():
-        if problem.is_empty and route not in (empty, separate):
+        if is_empty and route not in (empty, separate):
             yield name, "a size is 0"
+        elif name in _OWN:
+            yield name, _own_answer(route, problem, entry, capabilities)
         else:
             yield name, route.consider(problem, entry, capabilities)
+
+
+def _own_answer(
+    route: ModuleType, problem: Problem, entry: Entry, capabilities: Capabilities
+) -> Choice | str:
+    """What holds for every route that sets out to beat the vendor's plain call."""
+    if problem.precision == "native" and problem.result not in EXACT:
+        return "precision 'native' asks for the plain GEMM"
+    if capabilities.multiprocessors == 1 and route is not symmetric:
+        return "it is for GPUs"
+    answer: Choice | str = route.consider(problem, entry, capabilities)
+    # Symmetry is promised everywhere, and rests on the vendor's own routine.
+    if isinstance(answer, str) or route is symmetric or "own_routes" in capabilities.shortcuts:
+        return answer
+    return answer._replace(slower="it has not been measured on this architecture")

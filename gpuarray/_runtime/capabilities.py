@@ -17,6 +17,7 @@ Shortcut: TypeAlias = Literal[
     "warp_tiles",  # kernels can call the matrix instructions that the prelude wraps
     "early_start",  # a kernel that waits for the one before it may be launched while that runs
     "thin_bytes",  # our thin kernel was measured to beat BLAS on FP8 and int8 here
+    "own_routes",  # the crossovers of our dense routes were measured here
 ]
 
 FEATURE_TITLES: dict[Feature, str] = {
