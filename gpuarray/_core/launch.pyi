@@ -2,8 +2,15 @@ from collections.abc import Sequence
 
 from gpuarray._core.array import ndarray
 from gpuarray._core.axes import Axis
+from gpuarray._kernels.recipe import Spec
 from gpuarray._runtime.context import Context
 from gpuarray._runtime.prepared import Kernel, Product
+
+class SingleLaunch:
+    def __init__(
+        self, context: Context, spec: Spec, blocks: int, words: Sequence[int], threads: int = ...
+    ) -> None: ...
+    def __call__(self, a: ndarray, b: ndarray, result: ndarray, terms: object) -> None: ...
 
 def common_context(*operands: object) -> Context | None: ...
 def launch(

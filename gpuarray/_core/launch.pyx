@@ -1,6 +1,8 @@
 """Handing arrays to a backend: copies, kernels and GEMMs, each on the caller's stream."""
 
+cimport cython
 from libc.stdint cimport int64_t
+from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
 from gpuarray._core.array cimport ndarray
@@ -8,6 +10,9 @@ from gpuarray._runtime.context cimport Queue
 from gpuarray._runtime.prepared cimport Extras, Kernel, Product
 
 from gpuarray._kernels.specs import THREADS
+
+cdef enum:
+    MOST_WORDS = 512  # a kernel's parameters may take 4 KB
 
 
 cdef Context shared_context(operands):
@@ -54,6 +59,32 @@ cdef bint is_among(array, tuple arrays) noexcept:
         if other is array:
             return True
     return False
+
+
+@cython.final
+cdef class SingleLaunch:
+    """A launcher's `run` that is one kernel, on the addresses of a, b and the result, then `words`.
+
+    A product starts it with no Python in between. The kernel is compiled on first use.
+    """
+
+    def __init__(self, Context context not None, spec, blocks, words, int threads=THREADS):
+        self.context, self.spec, self.words = context, spec, words
+        self.blocks, self.threads = min(blocks, context.max_blocks), threads
+        if 3 + self.words.size() > MOST_WORDS:
+            raise ValueError(f"a kernel takes at most {MOST_WORDS} words")
+
+    def __call__(self, ndarray a not None, ndarray b not None, ndarray result not None, terms):
+        self.start(self.context.queue(), a, b, result)
+
+    cdef int start(self, Queue queue, ndarray a, ndarray b, ndarray result) except -1:
+        cdef int64_t words[MOST_WORDS]  # not shared, since a launch lets other threads run
+        cdef int count = self.words.size()
+        if self.kernel is None:
+            self.kernel = self.context.kernel(self.spec)
+        words[0], words[1], words[2] = a.read(queue), b.read(queue), result.write(queue)
+        memcpy(words + 3, self.words.data(), count * sizeof(int64_t))
+        return self.kernel.launch(queue.stream, self.blocks, self.threads, words, 3 + count)
 
 
 def address_to_read(ndarray array not None):

@@ -15,6 +15,7 @@ class Prepared:
         plan: Any,
         describe: Callable[[], str],
         replan: Callable[[str], Prepared],
+        without_scratch: Callable[[], Prepared] | None,
         shape: tuple[int, ...],
         dtype: DType,
         run: Callable[[Any, Any, ndarray, Any], None],

@@ -22,14 +22,14 @@ from gpuarray._core.array cimport (
     upward,
 )
 from gpuarray._core.element cimport ElementType, element_type
-from gpuarray._core.launch cimport shared_context
+from gpuarray._core.launch cimport SingleLaunch, shared_context
 from gpuarray._runtime.context cimport Queue
 from gpuarray._runtime.prepared cimport Product
 
-from gpuarray._runtime.errors import DeclinedError
+from gpuarray._runtime.errors import DeclinedError, OutOfMemoryError
 from gpuarray._runtime.fallback import report_fallback
 
-PRECISIONS = ("auto", "native", "tf32", "fp16", "bf16", "fp8")
+PRECISIONS = ("auto", "native", "fp16x3", "tf32", "fp16", "bf16", "fp8")
 current_precision = ContextVar("gpuarray precision", default="auto")
 
 cdef object precision_variable = current_precision
@@ -45,12 +45,14 @@ cdef class Prepared:
 
     `run(a, b, out, terms)` carries it out. Where that is one GEMM on the operands as they lie,
     `product` is that GEMM, and `b_first` says which operand is BLAS's first. `replan(reason)`
-    gives what to try next, if the library declines.
+    gives what to try next, if the library declines. If the plan takes scratch memory,
+    `without_scratch()` gives the best that takes none.
     """
 
     cdef readonly object plan
     cdef object describe
     cdef object replan
+    cdef object without_scratch
     cdef object fallback
     cdef object run
     cdef Product product
@@ -59,9 +61,11 @@ cdef class Prepared:
     cdef ElementType type
 
     def __init__(
-        self, plan, describe, replan, tuple shape, dtype, run, Product product, bint b_first
+        self, plan, describe, replan, without_scratch, tuple shape, dtype, run, Product product,
+        bint b_first,
     ):
         self.plan, self.describe, self.replan, self.fallback = plan, describe, replan, plan.fallback
+        self.without_scratch = without_scratch
         self.shape, self.type = shape, element_type(dtype)
         self.run, self.product, self.b_first = run, product, b_first
 
@@ -135,13 +139,20 @@ def multiply(a, b, ndarray out, dtype, precision, terms=None):
     """
     cdef str mode = checked_precision(precision)
     cdef Prepared prepared = look_up(a, b, dtype, mode, terms)
+    cdef bint is_cached = True
     while True:
         try:
             return carry_out(prepared, a, b, out, terms)
+        except OutOfMemoryError:
+            if prepared.without_scratch is None:
+                raise
+            # The shortage may pass, so the next call tries the better plan again.
+            prepared, is_cached = prepared.without_scratch(), False
         except DeclinedError as error:
             # GemmEx tells what it does not support only when it is called.
-            declined = str(error)
-        prepared = cache[signature(a, b, dtype, mode, terms)] = prepared.replan(declined)
+            prepared = prepared.replan(str(error))
+            if is_cached:
+                cache[signature(a, b, dtype, mode, terms)] = prepared
 
 
 cdef bint takes_result(ndarray out, Prepared prepared, ndarray a, ndarray b) except -1:
@@ -166,7 +177,9 @@ cdef ndarray carry_out(Prepared prepared, left, right, ndarray out, terms):
         read_shape(&layout, prepared.shape)
         out = allocate_array(queue, prepared.type, &layout, NULL)
 
-    if prepared.product is None:
+    if type(prepared.run) is SingleLaunch:
+        (<SingleLaunch>prepared.run).start(queue, a, b, out)
+    elif prepared.product is None:
         prepared.run(left, right, out, terms)
     elif prepared.b_first:
         queue.multiply(prepared.product, b.read(queue), a.read(queue), out.write(queue), 0)

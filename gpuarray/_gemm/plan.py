@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from types import MappingProxyType
@@ -86,7 +86,7 @@ def bind(
 def prepare(
     context: Context, problem: Problem, answers: Answers, left: Capabilities | None = None
 ) -> Prepared:
-    """`left` is given when an earlier plan was declined as it ran."""
+    """`left` is given when an earlier plan failed as it ran."""
     tuned = _bind_winner(context, problem, answers) if left is None else None
     chosen, launcher, capabilities = tuned or bind(
         context, problem, answers, left or context.capabilities
@@ -96,6 +96,9 @@ def prepare(
         rest = capabilities if tuned else _without(chosen._choice, problem, capabilities, declined)
         return prepare(context, problem, answers, rest)
 
+    def without_scratch() -> Prepared:
+        return prepare(context, problem, partial(_needing_no_scratch, answers), capabilities)
+
     def describe() -> str:
         route = f"route {chosen.route} in {chosen.compute}, {launcher.call}"
         variant = f" (tuned: {chosen._title})" if chosen._winner else ""
@@ -103,7 +106,18 @@ def prepare(
         return f"{capabilities.label} {problem}: {route}{variant}{fallback}"
 
     _, run, product, b_first = launcher
-    return Prepared(chosen, describe, replan, problem.shape, problem.result, run, product, b_first)
+    spare = without_scratch if chosen._choice.scratch else None
+    return Prepared(
+        chosen, describe, replan, spare, problem.shape, problem.result, run, product, b_first
+    )
+
+
+def _needing_no_scratch(
+    answers: Answers, capabilities: Capabilities
+) -> Iterator[tuple[str, Choice | str]]:
+    for name, answer in answers(capabilities):
+        needs_scratch = isinstance(answer, Choice) and answer.scratch
+        yield name, "there is no room for its scratch" if needs_scratch else answer
 
 
 def _bind_winner(
