@@ -21,10 +21,11 @@ from gpuarray._runtime.dtypes import (
     largest,
 )
 
-_BITS = {"tf32": 19, "fp16": 16, "bf16": 16, "fp8": 8}
+_BITS = {"fp16x3": 27, "tf32": 19, "fp16": 16, "bf16": 16, "fp8": 8}
 _FEATURES: dict[DType, Feature] = {FLOAT16: "float16", BFLOAT16: "bfloat16"}
 # Types with float32's range are scaled to here, where no sum of products overflows float32.
 _ROOMY_BOUND = 2.0**40
+_SMALLEST_IN_PIECES = 128  # below this m, n or k, plain float32 is both faster and more accurate
 
 
 def precision(mode: str) -> AbstractContextManager[None]:
@@ -54,8 +55,8 @@ class Entry(NamedTuple):
 
     @property
     def name(self) -> str:
-        if self.feature == "tf32":
-            return "tf32"
+        if self.feature in ("tf32", "fp16x3"):
+            return self.feature
         return " x ".join(NAMES[dtype] for dtype in dict.fromkeys(self.types))
 
 
@@ -70,6 +71,9 @@ def why_not_reduced(problem: Problem) -> str | None:
         return f"the product is no wider than {mode}"
     if (mode == "fp16" and BFLOAT16 in operands) or (mode == "bf16" and FLOAT16 in operands):
         return f"{mode} cannot hold the values of the 16-bit operand, which is not to be rounded"
+    is_small = min(problem.m, problem.n, problem.k) < _SMALLEST_IN_PIECES
+    if mode == "fp16x3" and problem.result == FLOAT32 and is_small:
+        return f"{mode} leaves alone a float32 product with a size under {_SMALLEST_IN_PIECES}"
     return None
 
 
@@ -100,6 +104,8 @@ def _fp8_entry(a: DType, b: DType, capabilities: Capabilities) -> Entry:
 
 
 def _reduced_entry(mode: str, a: DType, b: DType) -> Entry:
+    if mode == "fp16x3":
+        return Entry((FLOAT16, FLOAT16), "fp16x3", (True, True))
     if mode == "fp16":
         return Entry((FLOAT16, FLOAT16), "float16", (a != FLOAT16, b != FLOAT16), largest(FLOAT16))
     bound = _ROOMY_BOUND if FLOAT64 in (a, b) else None

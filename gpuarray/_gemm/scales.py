@@ -57,9 +57,18 @@ class Scales:
 
 def largest_magnitude(operand: ndarray) -> ndarray:
     """Among the finite values of a real floating array, as a float64 on the device."""
+    return _largest(operand, tuple(range(operand.ndim)), ())
+
+
+def largest_magnitudes(operand: ndarray, axis: int) -> ndarray:
+    """The same for each line along `axis`, which is kept with a length of 1."""
+    before, after = operand.shape[:axis], operand.shape[axis + 1 :]
+    return _largest(operand, (axis,), (*before, *after)).reshape((*before, 1, *after))
+
+
+def _largest(operand: ndarray, axes: tuple[int, ...], shape: tuple[int, ...]) -> ndarray:
     real = arithmetic_type(operand.dtype)
-    magnitude = new_array(operand._context, (), FLOAT64)
+    magnitude = new_array(operand._context, shape, FLOAT64)
     expression = Expression((operand.dtype,)).then("finite_magnitude", real)
-    every_axis = tuple(range(operand.ndim))
-    reduce_into(magnitude, Reducer("fmax", real, 0), expression, [operand], every_axis)
+    reduce_into(magnitude, Reducer("fmax", real, 0), expression, [operand], axes)
     return magnitude

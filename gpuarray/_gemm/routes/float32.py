@@ -13,6 +13,8 @@ from gpuarray._runtime.dtypes import FLOAT32
 def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | str:
     if reason := why_not_blas(problem, capabilities):
         return reason
+    if entry.feature == "fp16x3":
+        return "fp16x3 has its own fallback"
     missing = why_no_hardware(entry, capabilities)
     if missing is None:
         return "no fallback is needed"

@@ -13,6 +13,8 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         return reason
     if entry.feature == "fp8":
         return "FP8 has its own route"
+    if entry.feature == "fp16x3":
+        return "fp16x3 has its own routes"
     if reason := why_no_hardware(entry, capabilities):
         return reason
 
