@@ -23,6 +23,7 @@ from gpuarray._core.array cimport (
 )
 from gpuarray._core.element cimport ElementType, element_type
 from gpuarray._core.launch cimport SingleLaunch, shared_context
+from gpuarray._core.symmetry cimport symmetry_code
 from gpuarray._runtime.context cimport Queue
 from gpuarray._runtime.prepared cimport Product
 
@@ -100,6 +101,7 @@ cdef signature(a, b, dtype, str mode, terms):
     if left.storage.context is not right.storage.context:
         shared_context((left, right))
     words[0] = (left.storage.context.number * 32 + result) * 32 + <int>precision_codes[mode]
+    words[0] = words[0] * 4 + symmetry_code(left, right)
     used += describe_operand(words + used, left)
     used += describe_operand(words + used, right)
     arrays = PyBytes_FromStringAndSize(<char*>words, used * sizeof(Py_ssize_t))
@@ -113,8 +115,7 @@ cdef signature(a, b, dtype, str mode, terms):
     )
 
 
-cdef Prepared look_up(a, b, dtype, str mode, terms):
-    key = signature(a, b, dtype, mode, terms)
+cdef Prepared look_up(key, a, b, dtype, str mode, terms):
     prepared = cache.get(key)
     if prepared is None:
         prepared = upward["prepare_product"](a, b, dtype, mode, terms)
@@ -125,7 +126,8 @@ cdef Prepared look_up(a, b, dtype, str mode, terms):
 
 
 def plan_for(a, b, dtype, precision):
-    return look_up(a, b, dtype, checked_precision(precision), None).plan
+    cdef str mode = checked_precision(precision)
+    return look_up(signature(a, b, dtype, mode, None), a, b, dtype, mode, None).plan
 
 
 def forget_plans():
@@ -138,7 +140,8 @@ def multiply(a, b, ndarray out, dtype, precision, terms=None):
     The result goes into `out` if that takes it as it is, or else into a new array.
     """
     cdef str mode = checked_precision(precision)
-    cdef Prepared prepared = look_up(a, b, dtype, mode, terms)
+    key = signature(a, b, dtype, mode, terms)  # once: a write to `out` can end a symmetry
+    cdef Prepared prepared = look_up(key, a, b, dtype, mode, terms)
     cdef bint is_cached = True
     while True:
         try:
@@ -152,7 +155,7 @@ def multiply(a, b, ndarray out, dtype, precision, terms=None):
             # GemmEx tells what it does not support only when it is called.
             prepared = prepared.replan(str(error))
             if is_cached:
-                cache[signature(a, b, dtype, mode, terms)] = prepared
+                cache[key] = prepared
 
 
 cdef bint takes_result(ndarray out, Prepared prepared, ndarray a, ndarray b) except -1:

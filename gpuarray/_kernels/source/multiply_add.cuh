@@ -47,10 +47,13 @@ template <class T>
 INLINE T from_other_lane(T x, int bits) {
   if constexpr (is_bool<T>) {
     return warp_shuffle_xor(x, bits);
+  } else if constexpr (is_complex<T>) {
+    return {from_other_lane(x.real, bits), from_other_lane(x.imag, bits)};
   } else {
-    union { T value; uint32 words[sizeof(T) / 4]; } both = {x};
+    constexpr int WORDS = sizeof(T) / 4;
+    union { T value; uint32 words[WORDS]; } both = {x};
 #pragma unroll
-    for (uint32& word : both.words) word = warp_shuffle_xor(word, bits);
+    for (int i = 0; i < WORDS; i++) both.words[i] = warp_shuffle_xor(both.words[i], bits);
     return both.value;
   }
 }
