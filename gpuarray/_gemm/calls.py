@@ -1,5 +1,6 @@
 """Expressing a stack of products as BLAS calls on the operands where they lie."""
 
+from collections.abc import Sequence
 from itertools import compress
 from math import prod
 from typing import NamedTuple
@@ -25,6 +26,10 @@ class Calls(NamedTuple):
     @property
     def repeats(self) -> int:
         return prod(loop.size for loop in self.loops)
+
+    def shifted(self, in_a: int, in_b: int, in_result: int) -> "Calls":
+        shifts = (in_b, in_a, in_result) if self.b_first else (in_a, in_b, in_result)
+        return self._replace(start=tuple(map(sum, zip(self.start, shifts, strict=True))))
 
 
 def leading_dimension(operand: Operand, limit: int) -> tuple[bool, int] | None:
@@ -52,7 +57,8 @@ def operands_to_spread(problem: Problem) -> list[bool]:
     if len(problem.batch) < 2:
         return [False, False]
     operands, matrix_size = (problem.a, problem.b), problem.m * problem.n
-    sizes = [axis.size for axis in _batch_axes(*operands, problem.batch, matrix_size)]
+    in_result = _gapless(problem.batch, problem.m, problem.n)
+    sizes = [axis.size for axis in _batch_axes(*operands, problem.batch, in_result)]
     count, calls = prod(sizes), prod(sizes) // max(sizes)
     uneven = [len(merged(map(Axis, problem.batch, zip(x.strides)), 1)) > 1 for x in operands]
     copied = sum(count * prod(x.shape[-2:]) for x in compress(operands, uneven))
@@ -69,17 +75,22 @@ def lower(
     capabilities: Capabilities,
     tf32: bool = False,
     scaled: bool = False,
+    result_strides: tuple[int, ...] | None = None,
 ) -> list[Calls]:
-    """The calls that write a @ b to a C-contiguous result. Both operands must be expressible."""
-    axes = _batch_axes(a, b, batch, a.shape[-2] * b.shape[-1])
+    """The calls that write a @ b to contiguous rows, with no gaps unless their strides are given.
+
+    Both operands must be expressible.
+    """
+    *in_result, pitch, _ = result_strides or _gapless(batch, a.shape[-2], b.shape[-1])
+    axes = _batch_axes(a, b, batch, in_result)
     # A column of results lies in memory as a row does, so one matrix times a stack of columns
     # is a stack of rows times its transpose, which then folds.
-    flipped = b.shape[-1] == 1 and axes[-1].strides[0] == 0 and axes[-1].size > 1
+    flipped = pitch == 1 and axes[-1].strides[0] == 0 and axes[-1].size > 1
     if flipped:
-        a, b = b.transposed, a.transposed
+        a, b, pitch = b.transposed, a.transposed, a.shape[-2]
         axes = [Axis(size, (in_b, in_a, in_c)) for size, (in_a, in_b, in_c) in axes]
     limit = capabilities.max_gemm_size
-    if (taller := _folded(a, axes[-1], limit)) is not None:
+    if (taller := _folded(a, axes[-1], pitch, limit)) is not None:
         a, axes = taller, axes[:-1] or [Axis(1, (0, 0, 0))]
     strided = max(reversed(axes), key=lambda axis: axis.size)
 
@@ -87,7 +98,7 @@ def lower(
     (m, k), n = a.shape[-2:], b.shape[-1]
     first, second = _matrix(b, strided.strides[1], limit), _matrix(a, strided.strides[0], limit)
     gemm = Gemm(
-        n, m, k, 1, first, second, Matrix(result, False, n, strided.strides[2]), tf32, scaled
+        n, m, k, 1, first, second, Matrix(result, False, pitch, strided.strides[2]), tf32, scaled
     )
 
     def in_bytes(axis: Axis, times: int = 1) -> tuple[int, ...]:
@@ -105,21 +116,21 @@ def lower(
     return calls
 
 
-def _batch_axes(a: Operand, b: Operand, batch: tuple[int, ...], matrix_size: int) -> list[Axis]:
-    return merged(
-        (
-            Axis(size, (a.strides[i], b.strides[i], matrix_size * prod(batch[i + 1 :])))
-            for i, size in enumerate(batch)
-        ),
-        3,
-    )
+def _gapless(batch: tuple[int, ...], m: int, n: int) -> tuple[int, ...]:
+    return (*[m * n * prod(batch[i + 1 :]) for i in range(len(batch))], n, 1)
 
 
-def _folded(a: Operand, axis: Axis, limit: int) -> Operand | None:
+def _batch_axes(
+    a: Operand, b: Operand, batch: tuple[int, ...], result: Sequence[int]
+) -> list[Axis]:
+    return merged(map(Axis, batch, zip(a.strides, b.strides, result, strict=False)), 3)
+
+
+def _folded(a: Operand, axis: Axis, pitch: int, limit: int) -> Operand | None:
     """A stack that meets one b, as a single taller matrix, if its rows are evenly spaced."""
     (rows, columns), (down, across) = a.shape[-2:], a.strides[-2:]
-    in_a, in_b, _ = axis.strides
-    if axis.size == 1 or in_b != 0 or rows * axis.size > limit:
+    in_a, in_b, in_c = axis.strides
+    if axis.size == 1 or in_b != 0 or in_c != rows * pitch or rows * axis.size > limit:
         return None
     if rows > 1 and in_a != rows * down:
         return None

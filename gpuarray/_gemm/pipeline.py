@@ -56,8 +56,13 @@ class BlasCalls:
         options: Options | None,
         tf32: bool = False,
         scaled: bool = False,
+        result_strides: tuple[int, ...] | None = None,
+        starts: tuple[int, int, int] = (0, 0, 0),  # bytes into the arrays of a, b and the result
     ) -> None:
-        lowered = lower(left, right, batch, written, context.capabilities, tf32, scaled)
+        capabilities = context.capabilities
+        lowered = lower(left, right, batch, written, capabilities, tf32, scaled, result_strides)
+        if any(starts):
+            lowered = [calls.shifted(*starts) for calls in lowered]
         prepare = context.backend.blas.prepare
         self._calls = [(prepare(calls.gemm._replace(options=options)), calls) for calls in lowered]
         self.count = sum(calls.repeats for calls in lowered)

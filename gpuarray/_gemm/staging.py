@@ -6,6 +6,7 @@ from typing import NamedTuple
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.element import Scalar, scalar
 from gpuarray._core.elementwise import evaluate_into
+from gpuarray._gemm.alignment import room_for, staged_layout
 from gpuarray._gemm.calls import is_expressible, operands_to_spread
 from gpuarray._gemm.precision import Entry
 from gpuarray._gemm.problem import Operand, Problem
@@ -25,7 +26,7 @@ class Stage(NamedTuple):
     def apply(self, operand: ndarray, multiplier: ndarray | None) -> ndarray:
         if self.convert is None:
             return operand
-        target = new_array(operand._context, self.layout.shape, self.layout.dtype)
+        target = new_array(operand._context, room_for(self.layout), self.layout.dtype)
         self.convert(target, operand, multiplier)
         return target
 
@@ -50,13 +51,16 @@ def plain_stages(
         if ready and is_expressible(source, capabilities):
             stages.append(Stage(source))
         else:
-            stages.append(_converted(source, entry if rounded else None, dtype, stored))
+            # Keeping the orientation spares the copy a transposition, which BLAS does for free.
+            layout = staged_layout(stored, source.shape, source.by_columns)
+            stages.append(converted(source, layout, dtype, entry if rounded else None))
     return stages
 
 
-def _converted(source: Operand, rounding: Entry | None, dtype: DType, stored: DType) -> Stage:
-    # Keeping the orientation spares the copy a transposition, which BLAS does for free.
-    layout = Operand.dense(stored, source.shape, source.by_columns)
+def converted(
+    source: Operand, layout: Operand, dtype: DType, rounding: Entry | None = None
+) -> Stage:
+    """The operand's values as `dtype` has them, held in `layout`."""
     expression = Expression((source.dtype,))
     limit: Scalar | None = None
     if rounding is not None:
@@ -69,7 +73,7 @@ def _converted(source: Operand, rounding: Entry | None, dtype: DType, stored: DT
             expression = Expression((source.dtype, FLOAT64)).then("multiply", real, 1)
         if tf32:
             expression = expression.then("round_tf32", FLOAT32)
-    if dtype not in (expression.result, stored):
+    if dtype not in (expression.result, layout.dtype):
         expression = expression.then("cast", dtype)
 
     def convert(target: ndarray, operand: ndarray, multiplier: ndarray | None) -> None:
