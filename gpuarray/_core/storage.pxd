@@ -1,4 +1,5 @@
 cimport cython
+from libc.stdint cimport uint64_t
 
 from gpuarray._runtime.context cimport Context, Queue
 from gpuarray._runtime.pool cimport Block
@@ -16,6 +17,8 @@ cdef class Storage:
     cdef tuple readers
     cdef bint shared
     cdef bint exported
+    cdef uint64_t stamp  # these two last until the next write: see symmetry.pyx
+    cdef object origin
 
     cdef size_t read(self, Queue queue) except? 0
     cdef size_t write(self, Queue queue) except? 0

@@ -21,6 +21,7 @@ cdef class Storage:
 
     cdef size_t write(self, Queue queue) except? 0:
         cdef Queue user
+        self.stamp, self.origin = 0, None
         if queue is not self.writer or self.readers:
             for user in (self.writer, *self.readers):
                 if user is not queue:

@@ -1,11 +1,13 @@
 """Elementwise functions: NumPy's keywords, and a cache of what each mix of types computes."""
 
 cimport cython
+from libc.stdint cimport uint64_t
 
 from gpuarray._core.array cimport may_overlap, ndarray, upward
 from gpuarray._core.element cimport ElementType, element_type, to_scalar
 from gpuarray._core.elementwise cimport Formula, formula_for, run_formula
 from gpuarray._core.launch cimport shared_context
+from gpuarray._core.symmetry cimport remember_conjugate, stamp_of
 from gpuarray._runtime.context cimport Context
 
 import numpy as np
@@ -58,6 +60,7 @@ cdef class Elementwise:
     cdef object rule
     cdef object special_case
     cdef dict loops
+    cdef bint conjugates
 
     def __init__(self, str name, int nin, rule, special_case=None):
         self.__name__, self.nin, self.nout = name, nin, 1
@@ -111,7 +114,12 @@ cdef class Elementwise:
             if other is not None:
                 return other[0](*other[1], out=out, dtype=dtype, casting=casting)
         loop.prepare(operands)
+        cdef uint64_t stamp = 0
+        if self.conjugates and out is None and type(operands[0]) is ndarray:
+            stamp = stamp_of(<ndarray>operands[0])
         cdef ndarray result = run_formula(<Formula>loop.formulas[0], operands, out, context)
+        if stamp:
+            remember_conjugate(result, <ndarray>operands[0], stamp)
         return result._as_result() if out is None and result.rank == 0 else result
 
     @cython.final
@@ -189,7 +197,7 @@ cdef class ufunc(Elementwise):
     def __init__(self, str name, special_case=None):
         self.prototype = getattr(np, name)
         super().__init__(name, self.prototype.nin, loops.rule_of_ufunc(name), special_case)
-        self.nout = self.prototype.nout
+        self.nout, self.conjugates = self.prototype.nout, name == "conjugate"
 
     def __repr__(self):
         return f"<ufunc {self.__name__!r}>"

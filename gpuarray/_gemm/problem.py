@@ -81,7 +81,8 @@ class Problem(NamedTuple):
     shape: tuple[int, ...]  # of the result, as the caller sees it
     request: Request = Request()
     codings: tuple[str, str] = ("", "")  # for a quantized operand, all else that tells it apart
-    # Whether b is known to be a's transpose, or its conjugate transpose. The result is then so too.
+    # Whether b holds a's transpose, or its conjugate transpose, though perhaps in another layout.
+    # The result must then be exactly symmetric, or Hermitian.
     symmetry: Literal["", "symmetric", "hermitian"] = ""
 
     @property
@@ -107,6 +108,7 @@ class Problem(NamedTuple):
         return (
             f"m={self.m} n={self.n} k={self.k}{batch} {a} @ {b} -> {self.result} "
             f"precision={self.precision}{epilogue}{' fast_accum' * self.request.fast_accum}"
+            f"{' ' * bool(self.symmetry)}{self.symmetry}"
         )
 
 

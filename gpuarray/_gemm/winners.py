@@ -68,15 +68,16 @@ def _shelf_of(device: Capabilities) -> _Shelf:
 @cache
 def _shelf(setting: str | None, identity: tuple[object, ...]) -> _Shelf:
     """`setting` decides the cache directory, and is here to tell the shelves apart."""
-    return _Shelf(cache_directory("tuning") / _digest((__version__, identity)))
+    return _Shelf(cache_directory("tuning") / _digest(repr((__version__, identity))))
 
 
 def _file_name(problem: Problem) -> str:
-    return f"{_digest(problem)}.json"
+    # A general product keeps the name that it had before problems had this field.
+    return _digest(repr(problem).replace(", symmetry=''", "")) + ".json"
 
 
-def _digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:32]
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def _read(path: Path) -> Winner | None:

@@ -5,12 +5,15 @@ from typing import Any
 
 from gpuarray._core.array import ndarray
 from gpuarray._core.product import Prepared, checked_precision, plan_for
+from gpuarray._core.symmetry import symmetry_of
 from gpuarray._gemm import table
 from gpuarray._gemm.choice import Answers
 from gpuarray._gemm.plan import Plan, prepare
+from gpuarray._gemm.precision import why_not_reduced
 from gpuarray._gemm.problem import Operand, Problem, pose
 from gpuarray._gemm.terms import Request, Terms
 from gpuarray._routines.operands import Factor, as_factors, check_casts
+from gpuarray._runtime.dtypes import EXACT
 from gpuarray._runtime.fallback import report_fallback
 
 
@@ -48,6 +51,8 @@ def _posed(
 ) -> tuple[Problem, Answers]:
     if type(a) is ndarray and type(b) is ndarray:
         problem = pose(Operand.of(a), Operand.of(b), dtype, mode)._replace(request=request)
+        if (symmetry := symmetry_of(a, b)) and _keeps_symmetry(problem):
+            problem = problem._replace(symmetry=symmetry)
         return problem, partial(table.answers, problem)
     # Imported late, like tuning, so that a program with no use for them starts sooner.
     from gpuarray._quant import table as quantized_table
@@ -55,3 +60,11 @@ def _posed(
 
     pairing = pair(described(a), described(b), dtype, request, a._context.capabilities)
     return pairing.problem, partial(quantized_table.answers, pairing)
+
+
+def _keeps_symmetry(problem: Problem) -> bool:
+    if problem.request.epilogue is not None:
+        return False
+    if problem.precision == "native":
+        return problem.result in EXACT
+    return why_not_reduced(problem) is not None

@@ -9,6 +9,7 @@ import numpy as np
 
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.launch import address_to_read, address_to_write, common_context
+from gpuarray._core.symmetry import forget_conjugates
 from gpuarray._core.transfer import download
 from gpuarray._devices import context_of
 from gpuarray._kernels.user import MOST_PARAMETERS, Parameter, UserSpec, describing
@@ -73,6 +74,7 @@ class Kernel:
             except (TypeError, ValueError, OverflowError) as error:
                 raise type(error)(f"argument {number} of {name}: {error}") from None
         if 0 not in grid:
+            forget_conjugates()
             kernel.launch_grid(context.queue().stream, grid, block, shared_mem, packed)
 
     def _build(self, context: Context) -> _Built:

@@ -1,0 +1,6 @@
+from typing import Literal
+
+from gpuarray._core.array import ndarray
+
+def symmetry_of(a: ndarray, b: ndarray) -> Literal["", "symmetric", "hermitian"]: ...
+def forget_conjugates() -> None: ...
