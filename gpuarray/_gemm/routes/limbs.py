@@ -1,10 +1,32 @@
-"""A route."""
+"""Large integer and bool products on BLAS's int8 matrix units: exact and wrapping, by limbs."""
 
-from gpuarray._gemm.choice import Choice
+from gpuarray._gemm.choice import Choice, Launcher
 from gpuarray._gemm.precision import Entry
 from gpuarray._gemm.problem import Problem
 from gpuarray._runtime.capabilities import Capabilities
+from gpuarray._runtime.context import Context
+from gpuarray._runtime.dtypes import EXACT
+
+_MOST_PANELS = 1024
 
 
 def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | str:
-    return "it takes nothing"
+    if problem.result not in EXACT:
+        return "it is for integers and bools"
+    if "int8" in capabilities.closed_gates:
+        return capabilities.closed_gates["int8"]
+    from gpuarray._gemm.digits import limbs_of
+    from gpuarray._gemm.limb_layout import lay_out
+
+    limbs = limbs_of(problem.a.dtype, problem.b.dtype, problem.result)
+    layout = lay_out(problem, limbs, capabilities)
+    if layout.panels > _MOST_PANELS:
+        return f"it would take over {_MOST_PANELS} panels"
+
+    def bind(context: Context, variant: None) -> Launcher:
+        from gpuarray._gemm.limb_panels import bind_panels
+
+        return bind_panels(context, problem, layout)
+
+    slower = None if min(problem.m, problem.n, problem.k) >= 1024 else "it is small"
+    return Choice(entry.name, bind, needs="int8", slower=slower, scratch=layout.scratch)

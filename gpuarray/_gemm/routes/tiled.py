@@ -30,7 +30,9 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         elif k >= _LONG and 16 * tiles <= capabilities.multiprocessors:
             slower = "there are too few tiles to share out so long a k"
 
-    def bind(context: Context, variant: None) -> Launcher:
+    def bind(context: Context, variant) -> Launcher:
+        if variant is not None:
+            return bind_tiles(context, problem, variant)
         a_strides, b_strides = a.byte_strides, b.byte_strides
         axes = merged(map(Axis, problem.batch, zip(a_strides, b_strides, strict=True)), 2)
         spec = MatmulSpec(a.dtype, b.dtype, problem.result, len(axes))
@@ -41,4 +43,9 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
 
         return Launcher("tiled kernel", run)
 
-    return Choice(entry.name, bind, slower=slower)
+    variants = (None,)
+    if "warp_tiles" in capabilities.shortcuts:
+        from gpuarray._gemm.limb_tiles import bind_tiles, tilings
+
+        variants = (None, *tilings(problem, capabilities))
+    return Choice(entry.name, bind, variants, slower=slower)
