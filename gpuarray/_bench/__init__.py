@@ -4,7 +4,8 @@
 which gives `results`; `report` prints those.
 
 The `quantized` and `llama` suites share `operands` between many `works`, and `trials` has any set
-of those take turns. `tune_command` is `python -m gpuarray tune`.
+of those take turns. The `science` suite times `formulas`: those of the `families`, then a `sweep`
+of random ones. `tune_command` is `python -m gpuarray tune`.
 """
 
 from gpuarray._bench.command import run

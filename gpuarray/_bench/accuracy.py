@@ -41,6 +41,10 @@ class Expected:
         """Return the error in norm of `found`, which is `result[where]`, or raise."""
         if found.shape != self.values.shape:
             raise WrongResultError(f"a sample has shape {found.shape}, not {self.values.shape}")
+        if self.values.dtype.kind in "iu":  # which float64 could not tell apart
+            if wrong := np.count_nonzero(found != self.values):
+                raise WrongResultError(f"{wrong} of {found.size} sampled integers differ")
+            return 0
         size = float(np.linalg.norm(self.values)) or 1.0
         error = float(np.linalg.norm(widen(found) - self.values)) / size
         if not error <= self.bound:  # written so that NaN fails
@@ -66,7 +70,9 @@ def widen_for_chance(bound: float, count: int) -> float:
     return bound * (1 + 4 / math.sqrt(count))
 
 
-def sample(shape: Shape) -> tuple[slice, ...]:
+def sample(
+    shape: Shape, lines: int = _SAMPLED_LINES, batches: int = _SAMPLED_BATCHES
+) -> tuple[slice, ...]:
     """Pick rows, columns and batches to check; a short axis is taken whole.
 
     Slices, because every library has them. The step is random and odd, so that it falls on
@@ -75,7 +81,7 @@ def sample(shape: Shape) -> tuple[slice, ...]:
     generator = random.Random(0)
     where = []
     for axis, length in enumerate(shape):
-        wanted = _SAMPLED_LINES if axis >= len(shape) - 2 else _SAMPLED_BATCHES
+        wanted = lines if axis >= len(shape) - 2 else batches
         spacing = length // wanted
         step = generator.randint(spacing * 3 // 4, spacing) | 1
         where.append(slice((length - 1) % step, None, step))

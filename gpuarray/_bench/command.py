@@ -1,6 +1,7 @@
 """One run of the benchmark, from parsed options to an exit status."""
 
 import argparse
+import sys
 import warnings
 from collections.abc import Sequence
 
@@ -15,6 +16,7 @@ from gpuarray._bench.quantized import run_quantized
 from gpuarray._bench.results import Result
 from gpuarray._bench.routine_cases import routine_groups
 from gpuarray._bench.routines import run_routines
+from gpuarray._bench.science import run_science
 from gpuarray._bench.startup import measure_startup
 from gpuarray._bench.suites import array_cases, latency_cases, product_cases
 
@@ -23,6 +25,9 @@ def run(arguments: argparse.Namespace) -> int:
     """Print each suite's table. Returns 1 if gpuarray failed or gave a wrong result, else 0."""
     device = ga.default_device()
     settings = read_settings(arguments, on_host=device.kind == "cpu")
+    if settings.json_file and "science" not in settings.suites:
+        print("gpuarray bench: --json is for one suite: bench science --json FILE", file=sys.stderr)
+        return 2
     with warnings.catch_warnings():
         # The tables mark each fallback and give its reason; a warning would break into them.
         warnings.simplefilter("ignore", ga.FallbackWarning)
@@ -47,6 +52,8 @@ def _run_suites(device: ga.Device, settings: Settings) -> list[Result]:
             results += run_quantized(max(settings.product_sizes), data, ours, torch, settings.pace)
         elif suite == "llama":
             results += _run_llama(settings, data, ours, torch)
+        elif suite == "science":
+            results += run_science(settings, ours, peers)
         else:
             results += _run_cases(suite, settings, data, ours, peers)
             if suite == "arrays":

@@ -24,6 +24,7 @@ class Library(ABC):
     on_host: bool
     namespace: Any  # the module with its functions
     description = ""
+    has_negative_strides = True
 
     @abstractmethod
     def upload(self, host: HostArray) -> Array:
@@ -63,6 +64,13 @@ class Library(ABC):
             array = self.bind_cast(array, dtype)()
         return array * FILL if dtype in FILLED_DTYPES else array
 
+    def borrow(self, raw: ga.ndarray, dtype: str) -> Array:
+        """An array over these bytes on the device. Not every type can travel by DLPack."""
+        return self.namespace.from_dlpack(raw).view(dtype_named(dtype))
+
+    def allow_tf32(self, allowed: bool) -> None:  # noqa: B027
+        """Set the library's global switch, if it has one."""
+
     def bind(self, case: Case, operands: Sequence[Array]) -> Call:
         """The call to time. Always a `partial`, so that no library pays for a Python frame."""
         a = operands[0]
@@ -81,6 +89,7 @@ class Library(ABC):
         return partial(function, *map(self.upload, hosts))
 
     def bind_product(self, a: Array, b: Array, precision: str) -> Call:
+        self.allow_tf32(precision == "tf32")
         return partial(operator.matmul, a, b)
 
     def bind_cast(self, a: Array, dtype: str) -> Call:

@@ -1,14 +1,16 @@
 """The command's options, and the settings that follow from them on a device."""
 
 import argparse
+import os
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from pathlib import Path
 
 from gpuarray._bench import llama
 from gpuarray._bench.peers import PEERS
 from gpuarray._bench.timing import Pace
 
-SUITES = ("products", "latency", "arrays", "quantized", "startup", "llama")
+SUITES = ("products", "latency", "arrays", "quantized", "startup", "llama", "science")
 
 # Six rounds let each of two or three libraries go first equally often. A GPU lowers its clock
 # after some milliseconds at full power, so shorter batches would flatter whoever came after a rest.
@@ -30,6 +32,8 @@ _LLAMA_SIZES = {
     (True, False): (32, (1, 16, 32, 256)),
     (True, True): (64, (1, 32)),
 }
+_SWEEP_CASES = 300
+_QUICK_SWEEP_CASES = 40
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,9 @@ class Settings:
     routines_a_group: int | None  # None for all
     llama_divisor: int
     llama_rows: tuple[int, ...]
+    sweep_seed: int
+    sweep_cases: int
+    json_file: Path | None
     with_complex: bool
     pace: Pace
 
@@ -52,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         type=_suite,
         metavar="SUITE",
-        help=f"any of {', '.join(SUITES)} (default: all but llama, which is long)",
+        help=f"any of {', '.join(SUITES)} (default: all but llama and science, which are long)",
     )
     parser.add_argument(
         "--quick",
@@ -64,7 +71,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=_numbers("4096,8192"),
         metavar="N,...",
         help="sides of the square products; the largest also sizes the batches, the arrays and the "
-        "quantized suite (default on a GPU: 4096,8192)",
+        "quantized and science suites (default on a GPU: 4096,8192)",
     )
     parser.add_argument(
         "--rows",
@@ -72,6 +79,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="M,...",
         help="rows of activations in the llama suite "
         f"(default on a GPU: {','.join(map(str, llama.ROWS))})",
+    )
+    parser.add_argument(
+        "--seed",
+        type=_seed,
+        default=0,
+        metavar="N",
+        help="which random shapes the science suite's sweep draws (default: 0)",
+    )
+    parser.add_argument(
+        "--json",
+        type=_file_to_write,
+        metavar="FILE",
+        help="also write every case of the science suite to this file",
     )
     parser.add_argument(
         "--peers",
@@ -87,7 +107,7 @@ def read_settings(arguments: argparse.Namespace, *, on_host: bool) -> Settings:
     product_sizes, array_size = _DEFAULT_SIZES[on_host, quick]
     llama_divisor, llama_rows = _LLAMA_SIZES[on_host, quick]
     # Starting a peer takes seconds, which a quick run does not have.
-    only_if_named = ("llama", "startup") if quick else ("llama",)
+    only_if_named = ("llama", "science", "startup") if quick else ("llama", "science")
     default_suites = [suite for suite in SUITES if suite not in only_if_named]
     return Settings(
         suites=tuple(dict.fromkeys(arguments.suites or default_suites)),
@@ -97,6 +117,9 @@ def read_settings(arguments: argparse.Namespace, *, on_host: bool) -> Settings:
         routines_a_group=1 if quick else None,
         llama_divisor=llama_divisor,
         llama_rows=arguments.rows or llama_rows,
+        sweep_seed=arguments.seed,
+        sweep_cases=_QUICK_SWEEP_CASES if quick else _SWEEP_CASES,
+        json_file=arguments.json,
         with_complex=not quick,
         pace=_QUICK if quick else _FULL,
     )
@@ -118,6 +141,20 @@ def _suite(text: str) -> str:
 
 def _peers(text: str) -> tuple[str, ...]:
     return tuple(name for name in some_of([*PEERS, "none"], "peer")(text) if name != "none")
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number such as 7, not {text!r}")
+    return int(text)
+
+
+def _file_to_write(text: str) -> Path:
+    """Checked now, so that a slip does not show only when the run is over."""
+    path = Path(text)
+    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise argparse.ArgumentTypeError(f"expected a file that can be written, not {text!r}")
+    return path
 
 
 def _numbers(example: str) -> Callable[[str], tuple[int, ...]]:

@@ -58,12 +58,11 @@ class CuPy(Library):
             return "it has no bfloat16 before version 14"
         return None
 
-    def bind_product(self, a: Array, b: Array, precision: str) -> Call:
+    def allow_tf32(self, allowed: bool) -> None:
         # The public switch, CUPY_TF32, is read only once; this is the setting behind it.
         linalg = import_module("cupy._core._routines_linalg")
-        mode = linalg.COMPUTE_TYPE_TF32 if precision == "tf32" else linalg.COMPUTE_TYPE_DEFAULT
+        mode = linalg.COMPUTE_TYPE_TF32 if allowed else linalg.COMPUTE_TYPE_DEFAULT
         linalg.set_compute_type(np.float32, mode)
-        return super().bind_product(a, b, precision)
 
 
 class _Scaled(NamedTuple):
@@ -75,6 +74,7 @@ class _Scaled(NamedTuple):
 
 class Torch(Library):
     name = "torch"
+    has_negative_strides = False
 
     def __init__(self, device: ga.Device) -> None:
         self.namespace = self._torch = torch = import_module("torch")
@@ -119,10 +119,12 @@ class Torch(Library):
     def dtype_name(self, array: Array) -> str:
         return str(array.dtype).removeprefix("torch.")
 
-    def bind_product(self, a: Array, b: Array, precision: str) -> Call:
+    def borrow(self, raw: ga.ndarray, dtype: str) -> Array:
+        return self._torch.from_dlpack(raw).view(getattr(self._torch, dtype))
+
+    def allow_tf32(self, allowed: bool) -> None:
         if not self.on_host:
-            self._torch.backends.cuda.matmul.allow_tf32 = precision == "tf32"
-        return super().bind_product(a, b, precision)
+            self._torch.backends.cuda.matmul.allow_tf32 = allowed
 
     def bind_cast(self, a: Array, dtype: str) -> Call:
         return partial(a.to, getattr(self._torch, dtype))

@@ -1,6 +1,7 @@
 """Timing calls in batches, with the libraries taking turns."""
 
 import math
+import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import repeat
@@ -10,6 +11,11 @@ from gpuarray._bench.results import Outcome
 
 Timer = Callable[[], float]  # each call of it measures afresh, and returns seconds
 _LONG_CALL = 0.1  # seconds, within which the clock settles by itself
+
+# For `race`, as ratios of two libraries' times.
+CLEAR_LEAD = 1.15
+STEADY = 1.02
+MOST_HEATS = 6
 
 
 @dataclass(frozen=True)
@@ -63,3 +69,28 @@ def take_turns(entrants: Sequence[tuple[Outcome, Timer]], rounds: int) -> None:
             if outcome.status == "ok":
                 with outcome.recording():
                     outcome.samples.append(timer())
+
+
+def race(entrants: Sequence[tuple[Outcome, Timer]], rounds: int) -> None:
+    """Take turns in heats of `rounds`, until noise no longer decides the ratio.
+
+    The ratio is that of the first entrant to the fastest of the rest. Whichever of the two is
+    ahead, the rule is the same. One that is clearly behind both sits out the later heats.
+    """
+    for _ in range(MOST_HEATS):
+        take_turns(entrants, rounds)
+        (first, _), *rest = entrants
+        rivals = [(outcome.seconds, outcome) for outcome, _ in rest if outcome.seconds]
+        if not first.seconds or not rivals:
+            return
+        seconds, rival = min(rivals, key=lambda pair: pair[0])
+        if _is_settled([x / y for x, y in zip(first.samples, rival.samples, strict=True)]):
+            return
+        limit = CLEAR_LEAD * max(first.seconds, seconds)
+        entrants = [pair for pair in entrants if (pair[0].seconds or math.inf) <= limit]
+
+
+def _is_settled(ratios: Sequence[float]) -> bool:
+    """Whether the middle half of the rounds agree on a clear lead, or with each other."""
+    low, _, high = statistics.quantiles(ratios) if len(ratios) > 1 else [*ratios] * 3
+    return low > CLEAR_LEAD or high < 1 / CLEAR_LEAD or high < STEADY * low
