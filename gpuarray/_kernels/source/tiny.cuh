@@ -23,9 +23,3 @@ template <class T>
 INLINE Sum factor(T element) {
   return to_factor<OUTPUT_TYPE>(element);
 }
-
-INLINE void follow_earlier_kernel() {
-#ifdef HARDWARE_EARLY_START
-  hardware_follow_earlier_kernel();
-#endif
-}
