@@ -1,0 +1,152 @@
+// One array's share of a group of matrices, in shared memory: see Staging in batched_specs.py.
+
+template <class T, int FAST, int MIDDLE, int SLOW, int STACK_AXIS, int JOINED, int PIECE,
+          bool SHIFTED, bool LISTED, int LINE_PAD, int PLANE_PAD, int MATRIX_STEP, int SIDE_STEP,
+          int DEPTH_STEP, int SIDE_RUN, int DEPTH_RUN, int ROOM>
+struct StagedGroup {
+  static constexpr int PLANE = FAST * MIDDLE, SIZE = PLANE * SLOW, RUN = SIDE_RUN * DEPTH_RUN;
+  static constexpr bool DENSE = JOINED == 3, NEEDS_LIST = LISTED;
+  using Piece = Words<PIECE * sizeof(T)>;
+  struct alignas(16) Memory {
+    T at[ROOM];
+    int64 offsets[LISTED ? GROUP : 1];  // of each matrix
+  };
+
+  Memory& memory;
+  char* start;
+  const int64* strides;
+  uint32 count;  // of matrices
+
+  // Where the first element goes, so that pieces are aligned in both memories.
+  INLINE uint32 shift() const { return SHIFTED ? (uint64)start / sizeof(T) % PIECE : 0; }
+  INLINE uint32 end() const { return STACK_AXIS == 2 && SLOW > 1 ? count * PLANE : SIZE; }
+
+  INLINE bool has_piece(uint32 i) const {
+    const uint32 matrix = STACK_AXIS == 0 ? i % FAST : STACK_AXIS == 1 ? i / FAST % MIDDLE : 0;
+    return i + PIECE <= end() && matrix < count;
+  }
+
+  INLINE T* in_shared(uint32 i) const {
+    return memory.at + (shift() + i + i / FAST * LINE_PAD + i / PLANE * PLANE_PAD);
+  }
+
+  INLINE char* in_global(uint32 i) const {
+    const uint32 places[3] = {i % FAST, i / FAST % MIDDLE, i / PLANE};
+    char* address = start + (DENSE ? i : i % (JOINED == 2 ? PLANE : JOINED ? FAST : 1)) * sizeof(T);
+#pragma unroll
+    for (int axis = JOINED; axis < 3; axis++) {
+      const bool listed = LISTED && axis == STACK_AXIS;
+      address += listed ? memory.offsets[places[axis]] : places[axis] * strides[axis];
+    }
+    return address;
+  }
+
+  // Calls `write(i, read(i))` for this thread's pieces, with several reads in flight.
+  template <class Read, class Write>
+  INLINE void for_each_piece(Read read, Write write) const {
+    constexpr int LEAP = BLOCK * PIECE, NEEDED = (SIZE + LEAP - 1) / LEAP;
+    constexpr int TURNS = NEEDED < 8 ? NEEDED : 8;
+#pragma unroll 1
+    for (uint32 i = head() + threadIdx.x * PIECE; i < end(); i += TURNS * LEAP) {
+      decltype(read(0)) held[TURNS];
+#pragma unroll
+      for (int turn = 0; turn < TURNS; turn++) {
+        if (has_piece(i + turn * LEAP)) held[turn] = read(i + turn * LEAP);
+      }
+#pragma unroll
+      for (int turn = 0; turn < TURNS; turn++) {
+        if (has_piece(i + turn * LEAP)) write(i + turn * LEAP, held[turn]);
+      }
+    }
+  }
+
+  // A dense group may begin and end within a piece. Those elements go one to a thread.
+  INLINE uint32 head() const { return (PIECE - shift()) % PIECE; }
+  INLINE bool has_loose_element(uint32& i) const {
+    if (!DENSE || PIECE == 1 || (!SHIFTED && PLANE % PIECE == 0)) return false;
+    const uint32 body = end() > head() ? (end() - head()) / PIECE * PIECE : 0;
+    i = threadIdx.x < head() ? threadIdx.x : threadIdx.x + body;
+    return i < end();
+  }
+
+  INLINE void fetch() const {
+#ifdef HARDWARE_COPY_AHEAD
+    if constexpr (sizeof(Piece) >= 4) {
+#pragma unroll 4
+      for (uint32 i = head() + threadIdx.x * PIECE; i < end(); i += BLOCK * PIECE) {
+        if (has_piece(i)) hardware_copy_ahead<sizeof(Piece)>(in_shared(i), in_global(i));
+      }
+    } else
+#endif
+    {
+      for_each_piece([&](uint32 i) { return *(const Piece*)in_global(i); },
+                     [&](uint32 i, Piece piece) { *(Piece*)in_shared(i) = piece; });
+    }
+  }
+
+  INLINE void deliver() const {
+    for_each_piece([&](uint32 i) { return *(const Piece*)in_shared(i); },
+                   [&](uint32 i, Piece piece) { *(Piece*)in_global(i) = piece; });
+    if (uint32 i; has_loose_element(i)) *(T*)in_global(i) = *in_shared(i);
+  }
+
+  // `side` is a row of a or of the result, or a column of b.
+  INLINE T* element(int matrix, int side, int depth) const {
+    return memory.at + (shift() + matrix * MATRIX_STEP + side * SIDE_STEP + depth * DEPTH_STEP);
+  }
+
+  template <class Factor, int STEPS, int SIDES>
+  INLINE void read(Factor (&factors)[STEPS][SIDES], int matrix, int side, int depth) const {
+    const T* corner = element(matrix, side, depth);
+#pragma unroll
+    for (int step = 0; step < STEPS; step += DEPTH_RUN) {
+#pragma unroll
+      for (int line = 0; line < SIDES; line += SIDE_RUN) {
+        const T* first = corner + line * SIDE_STEP + step * DEPTH_STEP;
+        const auto run = load_pack<T, RUN>((const char*)first);
+#pragma unroll
+        for (int i = 0; i < RUN; i++) {
+          factors[step + i % DEPTH_RUN][line + i % SIDE_RUN] = to_factor<OUTPUT_TYPE>(run.at[i]);
+        }
+      }
+    }
+  }
+
+  template <class Sum, int HEIGHT, int WIDTH>
+  INLINE void write(const Sum (&sums)[HEIGHT][WIDTH], int matrix, int top, int left) const {
+    T* corner = element(matrix, top, left);
+#pragma unroll
+    for (int i = 0; i < HEIGHT; i += SIDE_RUN) {
+#pragma unroll
+      for (int j = 0; j < WIDTH; j += DEPTH_RUN) {
+        Pack<T, RUN> run;
+#pragma unroll
+        for (int next = 0; next < RUN; next++) {
+          run.at[next] = cast<T>(sums[i + next % SIDE_RUN][j + next % DEPTH_RUN]);
+        }
+        if ((ROWS % HEIGHT == 0 || top + i < ROWS) && (COLUMNS % WIDTH == 0 || left + j < COLUMNS)) {
+          store_pack((char*)(corner + i * SIDE_STEP + j * DEPTH_STEP), run);
+        }
+      }
+    }
+  }
+};
+
+// Fills the shared memory of two operands, with all of their reads in flight together.
+template <class A, class B>
+INLINE void fetch_both(const A& a, const B& b) {
+  uint32 i, j;
+  const bool loose_a = a.has_loose_element(i), loose_b = b.has_loose_element(j);
+  A_TYPE from_a;
+  B_TYPE from_b;
+  if (loose_a) from_a = *(const A_TYPE*)a.in_global(i);
+  if (loose_b) from_b = *(const B_TYPE*)b.in_global(j);
+  a.fetch();
+  b.fetch();
+  if (loose_a) *a.in_shared(i) = from_a;
+  if (loose_b) *b.in_shared(j) = from_b;
+#ifdef HARDWARE_COPY_AHEAD
+  hardware_await_copies();
+#endif
+  __syncthreads();
+}
