@@ -1,0 +1,117 @@
+// A matrix times vectors, where neighbouring threads read across the rows: see VectorSpec.
+
+using Sums = Sum[COUNT][WIDTH];
+
+// Moves over UNROLL packs, of which the first `left` exist. They are summed apart from the totals,
+// which so are rounded far less often.
+INLINE void take_turns(Sums& totals, const Arguments& args, const char*& matrix, const char*& x,
+                       int64 matrix_leap, int64 x_leap, int left) {
+  MatrixPack<WIDTH> entries[UNROLL];
+  XPack<PAIRED ? WIDTH : 1> factors[UNROLL][COUNT];
+#pragma unroll
+  for (int turn = 0; turn < UNROLL; turn++, matrix += matrix_leap, x += x_leap) {
+    const bool inside = turn == 0 || turn < left;
+    entries[turn].load(matrix, inside);
+#pragma unroll
+    for (int v = 0; v < COUNT; v++) {
+      factors[turn][v].load(x + v * args.x_next, inside && (v == 0 || v < args.vectors));
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < COUNT * WIDTH; i++) {
+    const int v = i / WIDTH, element = i % WIDTH;
+    Sum sum = {};
+#pragma unroll
+    for (int turn = 0; turn < UNROLL; turn++) {
+      const Sum factor = factors[turn][v].factor(PAIRED ? element : 0);
+      sum = with_term(sum, entries[turn].factor(element), factor);
+    }
+    totals[v][element] = add(totals[v][element], sum);
+  }
+}
+
+// Leaves in lane 0 the totals of all lanes. A ragged lane's pack starts `phase` rows early, and the
+// sums for rows that do not exist are never used.
+INLINE void join_lanes(Sum (&totals)[WIDTH], int lane, int lanes, int seats, int phase,
+                       Index first_row) {
+  // A word of padding for each 32 spreads a pack's elements over the banks.
+  __shared__ Sum shared[MOST_THREADS * WIDTH / 32 * 33];
+  const auto slot = [&](int i) -> Sum& { return shared[i + i / 32]; };
+  const int own = threadIdx.x * WIDTH, span = seats * WIDTH;
+  if (lane < lanes) {
+#pragma unroll
+    for (int i = 0; i < WIDTH; i++) {
+      if (i >= phase || (own > lane * span && first_row > 0)) slot(own + i - phase) = totals[i];
+    }
+  }
+  __syncthreads();
+  while (lanes > 1) {
+    const int folded = lanes / 2 * span;
+    lanes -= lanes / 2;
+    for (int i = threadIdx.x; i < folded; i += blockDim.x) {
+      slot(i) = add(slot(i), slot(i + lanes * span));
+    }
+    __syncthreads();
+  }
+  if (lane == 0) {
+#pragma unroll
+    for (int i = 0; i < WIDTH; i++) totals[i] = slot(own + i);
+  }
+  __syncthreads();
+}
+
+INLINE void store_rows(const Arguments& args, Index split, Index place, Index rows,
+                       const Sum (&totals)[WIDTH]) {
+  constexpr int RUN = WIDTH * sizeof(OUTPUT_TYPE) > 16 ? 16 / sizeof(OUTPUT_TYPE) : WIDTH;
+  if (RUN > 1 && rows >= WIDTH && args.row.output == 1 && place % RUN == 0) {
+#pragma unroll
+    for (int i = 0; i < WIDTH; i += RUN) store_sums<RUN>(args, split, place + i, totals + i);
+  } else {
+#pragma unroll
+    for (int i = 0; i < WIDTH; i++) {
+      if (i < rows) store_sums<1>(args, split, moved(place, args.row.output, i), totals + i);
+    }
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(MOST_THREADS, RESIDENT)
+    KERNEL_NAME(const Arguments args) {
+  follow_earlier_kernel();
+  // A ragged tile's last seat only completes the one before it, and is the next tile's first.
+  const int seats = (int)args.spread, owned = seats - RAGGED;
+  const int lane = threadIdx.x / seats, seat = threadIdx.x - lane * seats;
+  // A multiple of the rows after which phases repeat, so that each thread keeps one.
+  const int lanes = blockDim.x / seats & (RAGGED ? -(int)args.period : -1);
+  const Index rows = args.rows, chunk = args.chunk, blocks = args.tiles * args.splits;
+  for (Index block = blockIdx.x; block < blocks; block += gridDim.x) {
+    Index split = block;
+    const Index team = take_remainder(split, args.tiles) * owned + seat;
+    const bool exists = team < (Index)args.teams;
+    Index batch = team;
+    const Index row = take_remainder(batch, args.groups) * WIDTH;
+    const Offsets start = start_of_row(args, batch, row);
+    const Index begin = split * chunk + lane, rest = (Index)args.length - split * chunk;
+    const char* matrix = args.matrix() + moved(start.matrix, args.matrix_step, begin);
+    const char* x = args.x() + moved(start.x, args.x_step, begin);
+    const int phase = phase_of(matrix);
+    matrix -= phase * (int)sizeof(MATRIX_TYPE);
+
+    Sums totals = {};
+    if (exists && lane < lanes && row - phase < rows) {
+      const int64 matrix_leap = lanes * args.matrix_step, x_leap = lanes * args.x_step;
+      const uint32 length = (uint32)(rest < chunk ? rest : chunk);
+#pragma unroll 1
+      for (int left = (length + lanes - 1 - lane) / lanes; left > 0; left -= UNROLL) {
+        take_turns(totals, args, matrix, x, matrix_leap, x_leap, left);
+      }
+    }
+#pragma unroll
+    for (int v = 0; v < COUNT; v++) {
+      if (v > 0 && v >= args.vectors) break;
+      if (RAGGED || lanes > 1) join_lanes(totals[v], lane, lanes, seats, phase, row);
+      if (lane == 0 && seat < owned && exists) {
+        store_rows(args, split, moved(start.output, args.output_next, v), rows - row, totals[v]);
+      }
+    }
+  }
+}
