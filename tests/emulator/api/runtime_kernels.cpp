@@ -43,6 +43,9 @@ int Runtime::set_function_attribute(const char* name, void* function, int attrib
     REQUIRE(attribute == MAX_DYNAMIC_SHARED_SIZE_BYTES, status::INVALID_VALUE,
             "attribute %d is not emulated", attribute);
     call.note("size", value);
+    REQUIRE(value <= MOST_DYNAMIC_SHARED_BYTES, status::INVALID_VALUE,
+            "no block has %d bytes of shared memory", value);
+    functions.get(function).module->dynamic_shared_limit = value;
   });
 }
 
@@ -56,10 +59,9 @@ int Runtime::launch(const char* name, void* function, Dim3 grid, Dim3 block, uns
     call.note("blocks", 1LL * grid.x * grid.y * grid.z);
     call.note("threads", 1LL * block.x * block.y * block.z);
     require_current(module);
-    REQUIRE(!extra && shared_bytes == 0, status::NOT_SUPPORTED,
-            "`extra` and dynamic shared memory are not emulated");
+    REQUIRE(!extra, status::NOT_SUPPORTED, "`extra` is not emulated");
     require_geometry(grid, block);
-    submit_kernel(stream, module, grid, block, parameters);
+    submit_kernel(stream, module, grid, block, shared_bytes, parameters);
   });
 }
 

@@ -39,6 +39,7 @@ const char* forbidden_names(Vendor vendor) {
 
 // What the shim and the kernel are told of the target.
 std::string macros_for(Vendor vendor, const std::string& architecture) {
+  if (architecture == "90a") return "#define HARDWARE_TILES\n#define EMULATOR_WARP_GROUPS\n";
   bool has_tiles = vendor == Vendor::nvidia && std::atoi(architecture.c_str()) >= 80;
   return has_tiles ? "#define HARDWARE_TILES\n" : "";
 }
@@ -107,7 +108,10 @@ bool preprocess(const std::string& source, const std::string& macros, Vendor ven
 Compilation build(const std::string& source, const std::string& macros, const std::string& code) {
   std::string key = used_part(code);
   // A target that lacks the matrix instructions must not find what was built for one with them.
-  if (key.find("hardware_multiply_") != std::string::npos) key += macros;
+  if (key.find("hardware_multiply_") != std::string::npos ||
+      key.find("hardware_group_") != std::string::npos) {
+    key += macros;
+  }
   std::string stem = machine.kernel_folder + "/" + digest(key);
   Compilation result{stem + ".so", ""};
   if (access(result.library.c_str(), R_OK) == 0) return result;

@@ -19,7 +19,7 @@ namespace {
 
 using Lanes = unsigned long long;
 
-enum class State { ready, at_barrier, at_shuffle, at_multiply, finished };
+enum class State { ready, at_barrier, at_shuffle, at_multiply, paused, finished };
 
 struct Thread {
   Dim3 index;
@@ -43,6 +43,8 @@ struct Launch {
   Thread* running;
   bool reversed;
   bool any_waited;  // in this block
+  bool any_advanced;  // since paused threads last looked
+  std::vector<char> dynamic_shared;
   std::string problem;
 };
 
@@ -59,6 +61,7 @@ void enter(Thread& thread) {
 
 void yield(State state) {
   launch.running->state = state;
+  launch.any_advanced |= state != State::paused;
   switch_fiber(*launch.running->fiber, scheduler);
 }
 
@@ -93,6 +96,13 @@ void on_barrier(int line) {
   launch.any_waited = true;
   launch.running->line = line;
   yield(State::at_barrier);
+}
+
+void on_pause(bool first, int line) {
+  launch.any_waited = true;
+  launch.any_advanced |= first;
+  launch.running->line = line;
+  yield(State::paused);
 }
 
 unsigned long long on_shuffle(Shuffle kind, Lanes mask, unsigned long long value, unsigned operand,
@@ -198,7 +208,9 @@ bool multiply(Thread* warp, int lanes, const Thread& leader) {
   return true;
 }
 
-// Runs a warp until each of its threads has finished or reached a barrier.
+bool is_paused(const Thread& thread) { return thread.state == State::paused; }
+
+// Runs a warp until each of its threads has finished, paused or reached a barrier.
 void run_warp(Thread* warp, int lanes) {
   for (;;) {
     for (int step = 0; step < lanes; ++step) {
@@ -218,6 +230,7 @@ void run_warp(Thread* warp, int lanes) {
       }
     }
     if (progressed) continue;
+    if (std::any_of(warp, warp + lanes, is_paused)) return;
     if (stuck && stuck->state == State::at_shuffle) {
       fail(*stuck, format("divergent shuffle at line %d: some lanes in its mask never reach it",
                           stuck->line));
@@ -227,6 +240,18 @@ void run_warp(Thread* warp, int lanes) {
     }
     return;
   }
+}
+
+// Lets the paused threads look again, if there are any.
+bool end_pauses() {
+  auto paused = std::find_if(launch.threads.begin(), launch.threads.end(), is_paused);
+  if (paused == launch.threads.end()) return false;
+  if (!launch.any_advanced) fail(*paused, format("deadlock at line %d", paused->line));
+  launch.any_advanced = false;
+  for (Thread& thread : launch.threads) {
+    if (is_paused(thread)) thread.state = State::ready;
+  }
+  return true;
 }
 
 // Lets every thread past the barrier. Returns false when the block is over instead.
@@ -248,6 +273,7 @@ bool pass_barrier() {
 void run_block() {
   const Kernel& kernel = *launch.kernel;
   std::memset(kernel.shared_start, memory::POISON, kernel.shared_end - kernel.shared_start);
+  std::fill(launch.dynamic_shared.begin(), launch.dynamic_shared.end(), memory::POISON);
   for (Thread& thread : launch.threads) {
     thread.state = State::ready;
     thread.fiber = nullptr;
@@ -261,7 +287,7 @@ void run_block() {
       run_warp(&launch.threads[first], std::min(size, count - first));
       if (!launch.problem.empty()) return;
     }
-  } while (pass_barrier());
+  } while (end_pauses() || pass_barrier());
 }
 
 unsigned long long volume(Dim3 size) { return 1ull * size.x * size.y * size.z; }
@@ -274,9 +300,10 @@ Dim3 index_at(unsigned long long position, Dim3 size) {
 }  // namespace
 
 std::string run_grid(const Kernel& kernel, Dim3 grid, Dim3 block, int warp_size, void** parameters,
-                     bool reversed) {
-  *kernel.frame = {{},         {},         block,       grid,         warp_size,
-                   on_barrier, on_shuffle, on_multiply, on_misaligned};
+                     unsigned shared_bytes, bool reversed) {
+  launch.dynamic_shared.resize(shared_bytes);
+  *kernel.frame = {{}, {}, block, grid, warp_size, on_barrier, on_shuffle, on_multiply,
+                   on_misaligned, on_pause, launch.dynamic_shared.data()};
   launch.kernel = &kernel;
   launch.warp_size = warp_size;
   launch.parameters = parameters;

@@ -81,7 +81,8 @@ std::optional<Module> load_module(int device, const Image& image) {
   return Module{device, kernel, stem + ".cpp"};
 }
 
-void submit_kernel(Stream& stream, Module& module, Dim3 grid, Dim3 block, void** parameters) {
+void submit_kernel(Stream& stream, Module& module, Dim3 grid, Dim3 block, unsigned shared_bytes,
+                   void** parameters) {
   const Kernel& kernel = *module.kernel;
   REQUIRE(fits(grid, LARGEST_GRID), INVALID_ARGUMENT, "%s has a grid of (%u, %u, %u)", kernel.name,
           grid.x, grid.y, grid.z);
@@ -91,6 +92,9 @@ void submit_kernel(Stream& stream, Module& module, Dim3 grid, Dim3 block, void**
   REQUIRE(block.x * block.y * block.z <= kernel.most_threads, INVALID_ARGUMENT,
           "%s has a block of (%u, %u, %u), over its launch bound of %ld", kernel.name, block.x,
           block.y, block.z, kernel.most_threads);
+  REQUIRE(shared_bytes <= module.dynamic_shared_limit, INVALID_ARGUMENT,
+          "%s asks for %u bytes of dynamic shared memory, over its limit of %u", kernel.name,
+          shared_bytes, module.dynamic_shared_limit);
 
   std::vector<std::vector<ParameterChunk>> copies;
   std::size_t total = 0;
@@ -105,12 +109,12 @@ void submit_kernel(Stream& stream, Module& module, Dim3 grid, Dim3 block, void**
     std::memcpy(copies.back().data(), parameters[index], size);
   }
   bool reversed = module.launches++ % 2 == 1;
-  submit(stream, [&module, grid, block, reversed, copies = std::move(copies)]() mutable {
+  submit(stream, [=, &module, copies = std::move(copies)]() mutable {
     std::vector<void*> pointers;
     for (auto& copy : copies) pointers.push_back(copy.data());
     int warp_size = machine.devices[module.device].warp_size;
     std::string problem =
-        run_grid(*module.kernel, grid, block, warp_size, pointers.data(), reversed);
+        run_grid(*module.kernel, grid, block, warp_size, pointers.data(), shared_bytes, reversed);
     if (problem.empty()) return;
     report(format("kernel %s, %s (source: %s)", module.kernel->name, problem.c_str(),
                   module.source_file.c_str()));

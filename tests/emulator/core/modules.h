@@ -12,6 +12,7 @@ namespace emulator {
 constexpr Dim3 LARGEST_BLOCK{1024, 1024, 64};
 constexpr Dim3 LARGEST_GRID{2147483647, 65535, 65535};
 constexpr long MOST_SHARED_BYTES = 48 << 10;
+constexpr long MOST_DYNAMIC_SHARED_BYTES = 227 << 10;
 
 // An image carries source, not machine code, so one in a caller's cache outlives any change to the
 // emulator. Loading it finds the compiled library in the emulator's own cache.
@@ -30,12 +31,14 @@ struct Module {
   const Kernel* kernel;
   std::string source_file;
   unsigned launches = 0;
+  unsigned dynamic_shared_limit = MOST_SHARED_BYTES;
 };
 
 // Empty, with the reason reported, if the kernel does not compile, link or fit a GPU's limits.
 std::optional<Module> load_module(int device, const Image& image);
 
 // Checks the geometry, copies the parameters and queues the kernel.
-void submit_kernel(Stream& stream, Module& module, Dim3 grid, Dim3 block, void** parameters);
+void submit_kernel(Stream& stream, Module& module, Dim3 grid, Dim3 block, unsigned shared_bytes,
+                   void** parameters);
 
 }  // namespace emulator

@@ -59,6 +59,7 @@ bool apply_option(std::string option, Image& image) {
   image.portable = remove_prefix(option, "compute_");
   if (!image.portable && !remove_prefix(option, "sm_")) return false;
   image.architecture = option;
+  if (option == "90a" && !image.portable) return true;
   int number = std::atoi(option.c_str());
   std::vector<int> supported = supported_architectures();
   return option == std::to_string(number) && std::count(supported.begin(), supported.end(), number);

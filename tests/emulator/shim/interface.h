@@ -21,6 +21,9 @@ struct Frame {
                                 unsigned operand, int width, int line);
   void (*multiply)(TileType type, void* sums, const unsigned* a, const unsigned* b, int line);
   void (*misaligned)(const void* address, const char* type, unsigned long alignment, int line);
+  // Lets the other threads run. `first` is whether this one has done anything since it last paused.
+  void (*pause)(bool first, int line);
+  char* dynamic_shared;
 };
 
 constexpr int MOST_PARAMETERS = 64;

@@ -152,3 +152,7 @@ Value atomicCAS(Value* address, decltype(+*address) expected, decltype(+*address
   if (old == expected) *address = value;
   return old;
 }
+
+#ifdef EMULATOR_WARP_GROUPS
+#include "warp_groups.h"
+#endif
