@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from gpuarray._cuda import driver, gates, rtc
 from gpuarray._cuda.libraries import install_command, load_libraries, load_optional
 from gpuarray._gpu.backend import GpuBlas, Toolchain
-from gpuarray._kernels.quantized_specs import WAITING_SPECS
 from gpuarray._kernels.recipe import Spec
 from gpuarray._runtime.backend import Backend
 from gpuarray._runtime.capabilities import Capabilities, dotted
@@ -32,8 +31,10 @@ class CudaBackend(driver.CudaDevice, Backend):
         self._toolchain = toolchain(libraries.nvrtc, self.capabilities)
 
     def kernel(self, spec: Spec) -> Kernel:
-        early = isinstance(spec, WAITING_SPECS) and "early_start" in self.capabilities.shortcuts
-        return self.load_kernel(*self._toolchain.build(spec), early)
+        early = hasattr(spec, "starts_early") and "early_start" in self.capabilities.shortcuts
+        group_memory = spec.recipe().group_memory if hasattr(spec, "recipe") else 0
+        tools = for_warp_groups(self._toolchain) if group_memory else self._toolchain
+        return self.load_kernel(*tools.build(spec), early, group_memory)
 
     def open_solver(self) -> "Solver":
         from gpuarray._cuda.solver import open_solver
@@ -63,3 +64,11 @@ def toolchain(nvrtc: Library, device: Capabilities) -> Toolchain:
     options = (f"--gpu-architecture={target}", "--std=c++17", "--fmad=false")
     prelude = Path(__file__).with_name("prelude.cuh").read_text()
     return Toolchain(compiler, options, prelude, device.warp_size)
+
+
+def for_warp_groups(tools: Toolchain) -> Toolchain:
+    """Their instructions need a target that runs on compute capability 9.0 alone."""
+    return tools._replace(
+        options=("--gpu-architecture=sm_90a", *tools.options[1:]),
+        prelude=tools.prelude + Path(__file__).with_name("warp_groups.cuh").read_text(),
+    )

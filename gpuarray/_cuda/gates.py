@@ -30,12 +30,14 @@ GATES: dict[Feature, tuple[Gate, ...]] = {
     "fp8": (Gate((8, 9), (12, 1, 3)), Gate((9, 0), (11, 11)), Gate((10, 0), (12, 8))),
     "fp8_blocks": (Gate((9, 0), (12, 9), alone=True),),
     "int8": (Gate((7, 5), (11, 0)),),
+    "fp16x3": (Gate((9, 0), (0,), alone=True),),  # a kernel of ours, of warp groups
 }
 SHORTCUTS: dict[Shortcut, Gate] = {
     "options": Gate((7, 0), (11, 3)),
     "relu": Gate((9, 0), (13, 1), alone=True),  # the manual is silent on NaN, so where it was tried
     "row_scales": Gate((9, 0), (12, 9), alone=True),
     "warp_tiles": Gate((8, 0), (0,)),
+    "warp_groups": Gate((9, 0), (0,), alone=True),
     "early_start": Gate((9, 0), (0,), alone=True),
     "thin_bytes": Gate((9, 0), (0,), alone=True),
     "own_routes": Gate((9, 0), (0,), alone=True),

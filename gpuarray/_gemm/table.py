@@ -25,8 +25,9 @@ from gpuarray._gemm.routes import (
     tiny,
     vector,
 )
+from gpuarray._gemm.terms import Request
 from gpuarray._runtime.capabilities import Capabilities
-from gpuarray._runtime.dtypes import EXACT
+from gpuarray._runtime.dtypes import EXACT, arithmetic_type
 
 # In order of preference. The last of each row takes whatever is left.
 _OWN: dict[str, ModuleType] = {
@@ -43,6 +44,7 @@ _BLAS: dict[str, ModuleType] = {"fp8": fp8, "rounded": rounded, "gemm": gemm}
 _REST: dict[str, ModuleType] = {"float32": float32, "tiled": tiled, "dots": dots}
 ROUTES = {"empty": empty, **_OWN, "pieces": pieces, **_BLAS, **_REST}
 WITH_EPILOGUE = {**_BLAS, "separate": separate}
+_FAR_AHEAD = ("batched", "skinny", "split", "ragged")
 
 
 def answers(problem: Problem, capabilities: Capabilities) -> Iterator[tuple[str, Choice | str]]:
@@ -55,7 +57,19 @@ def answers(problem: Problem, capabilities: Capabilities) -> Iterator[tuple[str,
         elif name in _OWN:
             yield name, _own_answer(route, problem, entry, capabilities)
         else:
-            yield name, route.consider(problem, entry, capabilities)
+            answer = route.consider(problem, entry, capabilities)
+            if routes is WITH_EPILOGUE and name in _BLAS and isinstance(answer, Choice):
+                answer = answer._replace(slower=_why_apart(problem, capabilities))
+            yield name, answer
+
+
+def _why_apart(problem: Problem, capabilities: Capabilities) -> str | None:
+    """Why a second pass for the epilogue is quicker than BLAS's doing it all."""
+    sums = problem._replace(result=arithmetic_type(problem.result), request=Request())
+    for name, answer in answers(sums, capabilities):
+        if isinstance(answer, Choice) and answer.slower is None:
+            return f"the {name} route gains more than a pass costs" if name in _FAR_AHEAD else None
+    return None
 
 
 def _own_answer(

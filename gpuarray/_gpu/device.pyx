@@ -194,10 +194,11 @@ cdef class GpuDevice:
         self.finish(previous, status, &self.api.elapsed_time)
         return milliseconds
 
-    def load_kernel(self, bytes image, str name, bint starts_early=False):
+    def load_kernel(self, bytes image, str name, bint starts_early=False, int shared_bytes=0):
         """The module stays loaded for the life of the process, as its kernel stays cached.
 
-        A kernel that `starts_early` must itself wait for the one before it.
+        A kernel that `starts_early` must itself wait for the one before it. Each launch gets
+        `shared_bytes` of dynamic shared memory.
         """
         cdef const char* data = image
         cdef void* module
@@ -212,6 +213,8 @@ cdef class GpuDevice:
         previous = self.enter()
         status = self.api.get_function(&kernel.function, module, entry)
         self.finish(previous, status, &self.api.get_function)
+        kernel.allow_shared(shared_bytes)
+        kernel.shared_bytes = shared_bytes
         return kernel
 
 
@@ -220,6 +223,7 @@ cdef class GpuKernel(Kernel):
     cdef GpuDevice device
     cdef void* function
     cdef Launch start
+    cdef int shared_bytes
     cdef int shared_limit  # of dynamic shared memory, if it has been raised
     cdef bytes image  # a runtime may go on reading it after loading
 
@@ -232,9 +236,21 @@ cdef class GpuKernel(Kernel):
         # A launch blocks when the device's queue is full.
         with nogil:
             status = self.start(
-                self.function, blocks, 1, 1, threads, 1, 1, 0, <void*>stream, &parameter, NULL
+                self.function, blocks, 1, 1, threads, 1, 1, self.shared_bytes, <void*>stream,
+                &parameter, NULL,
             )
         return self.device.finish(previous, status, &api.launch)
+
+    cdef int allow_shared(self, int shared_bytes) except -1:
+        cdef RuntimeApi* api = self.device.api
+        if shared_bytes > self.shared_limit and api.set_function_attribute != NULL:
+            previous = self.device.enter()
+            status = api.set_function_attribute(
+                self.function, api.dynamic_shared_limit, shared_bytes
+            )
+            self.device.finish(previous, status, &api.set_function_attribute)
+            self.shared_limit = shared_bytes
+        return 0
 
     def launch_grid(self, size_t stream, grid, block, int shared_bytes, list parameters):
         """For a kernel of any signature: `parameters` holds the bytes of each."""
@@ -246,13 +262,7 @@ cdef class GpuKernel(Kernel):
         width, height, depth = block
         for parameter in parameters:
             pointers.push_back(<char*>parameter)
-        if shared_bytes > self.shared_limit and api.set_function_attribute != NULL:
-            previous = self.device.enter()
-            status = api.set_function_attribute(
-                self.function, api.dynamic_shared_limit, shared_bytes
-            )
-            self.device.finish(previous, status, &api.set_function_attribute)
-            self.shared_limit = shared_bytes
+        self.allow_shared(shared_bytes)
         previous = self.device.enter()
         with nogil:
             status = api.launch(

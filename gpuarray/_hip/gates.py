@@ -23,8 +23,9 @@ class Family(NamedTuple):
     fp8_types: tuple[DType, DType] = OCP
 
     def first_release(self, feature: Feature) -> Version | None:
-        # int8 came with the 16-bit instructions. No hipBLASLt has 128-value block scales.
-        others = {"tf32": self.tf32, "fp8": self.fp8, "fp8_blocks": None}
+        # int8 came with the 16-bit instructions. No hipBLASLt has 128-value block scales, and
+        # our kernel for fp16x3 is not portable.
+        others = {"tf32": self.tf32, "fp8": self.fp8, "fp8_blocks": None, "fp16x3": None}
         return others.get(feature, self.sixteen_bit)
 
 
@@ -59,7 +60,7 @@ def describe(
         needed = family.first_release(feature)
         having = [arch for f in GATES if f.first_release(feature) for arch in f.architectures]
         if not having:
-            closed[feature] = f"{title} is not in the libraries of {device}."
+            closed[feature] = f"{title} has no hardware path on {device}."
         elif needed is None:
             closed[feature] = f"{title} needs {_either(having)}; {device} is {architecture}."
         elif libraries["ROCm"] < needed:

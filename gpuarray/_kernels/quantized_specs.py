@@ -51,6 +51,8 @@ class QuantizeSpec(NamedTuple):
     tiled: bool
     masked: bool  # columns with a nonzero byte in the mask count as zero
 
+    starts_early = True
+
     def recipe(self) -> Recipe:
         bound, floor = bound_and_floor(self.code, self.codes)
         limits = {"BOUND": bound, "FLOOR": floor, "LARGEST_MAGNITUDE": LARGEST_MAGNITUDE}
@@ -142,6 +144,8 @@ class ThinSpec(NamedTuple):
     whole: bool  # W is a whole number of steps wide, and of a warp's rows high
     blockwise: bool  # byte codes whose scales change every 128 columns
 
+    starts_early = True
+
     def recipe(self) -> Recipe:
         weights = "thin_bytes" if self.code is Code.BYTE else "thin_nibbles"
         return Recipe(f"codes epilogue thin_layout {weights} thin", _nibble_values(self.code))
@@ -150,7 +154,3 @@ class ThinSpec(NamedTuple):
 def _nibble_values(code: Code) -> dict[str, str]:
     values = NIBBLE_VALUES.get(code)
     return {} if values is None else {"NIBBLE_VALUES": float_literals(values)}
-
-
-# The kernels that call follow_earlier_kernel() before they touch memory.
-WAITING_SPECS = (QuantizeSpec, ThinSpec)

@@ -13,10 +13,15 @@ class Recipe(NamedTuple):
     files: str  # in source/, separated by spaces; the kernel's own comes last and names it
     definitions: Mapping[str, str] = MappingProxyType({})  # beyond the specification's fields
     operations: tuple[str, ...] = ()  # whose `op_<name>` functions it calls
+    # Dynamic shared memory. Only a kernel of warp groups has any, and it gets their instructions.
+    group_memory: int = 0
 
 
 class Spec(Protocol):
-    """A named tuple. Each of its numbers and dtypes becomes a macro named after the field."""
+    """A named tuple. Each of its numbers and dtypes becomes a macro named after the field.
+
+    The class sets `starts_early` if its kernel calls follow_earlier_kernel() before touching memory.
+    """
 
     def _asdict(self) -> dict[str, Any]: ...
 

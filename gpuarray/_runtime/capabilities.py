@@ -8,13 +8,14 @@ from gpuarray._runtime.dtypes import DType
 
 Version: TypeAlias = tuple[int, ...]
 # Without a feature, a product takes the float32 fallback and says so.
-Feature: TypeAlias = Literal["float16", "bfloat16", "tf32", "fp8", "fp8_blocks", "int8"]
+Feature: TypeAlias = Literal["float16", "bfloat16", "tf32", "fp8", "fp8_blocks", "int8", "fp16x3"]
 # Without a shortcut, another route does the same work and nothing is said.
 Shortcut: TypeAlias = Literal[
     "options",  # BLAS takes backend.Options for 16- and 32-bit floats, and epilogues for FP8
     "relu",  # its relu keeps NaN, in a 16-bit result of aligned operands
     "row_scales",  # it applies a scale for each row of both FP8 operands
     "warp_tiles",  # kernels can call the matrix instructions that the prelude wraps
+    "warp_groups",  # and those for four warps at once, fed by bulk copies
     "early_start",  # a kernel that waits for the one before it may be launched while that runs
     "thin_bytes",  # our thin kernel was measured to beat BLAS on FP8 and int8 here
     "own_routes",  # the crossovers of our dense routes were measured here
@@ -27,6 +28,7 @@ FEATURE_TITLES: dict[Feature, str] = {
     "fp8": "FP8",
     "fp8_blocks": "FP8 with block scales",
     "int8": "INT8",
+    "fp16x3": "FP16x3",
 }
 
 

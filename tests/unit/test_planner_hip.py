@@ -79,7 +79,7 @@ def test_quantized_operands_either_side_of_a_gate(architecture, scheme, route):
 def test_no_release_has_block_scales(architecture, scheme):
     plan = planned_layer(amd(architecture, RELEASES[-1]), scheme)
     assert plan.route == "float32"
-    assert plan.fallback == "FP8 with block scales is not in the libraries of hip:0 (Card)."
+    assert plan.fallback == "FP8 with block scales has no hardware path on hip:0 (Card)."
 
 
 @pytest.mark.parametrize("architecture", EXPECTED)

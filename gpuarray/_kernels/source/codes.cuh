@@ -6,13 +6,6 @@ enum Code { BYTE, NF4, FP4 };
 __device__ const float nibble_values[16] = {NIBBLE_VALUES};
 #endif
 
-// A kernel that calls this before it touches memory may be started while the one before it runs.
-INLINE void follow_earlier_kernel() {
-#ifdef HARDWARE_EARLY_START
-  hardware_follow_earlier_kernel();
-#endif
-}
-
 struct Grid {
   char* scales;
   int64 matrix_stride, row_stride, column_stride, row_shift, column_shift;

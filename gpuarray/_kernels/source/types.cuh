@@ -104,6 +104,13 @@ INLINE void store_pack(char* address, const Pack<T, N>& pack) {
   }
 }
 
+// A kernel that calls this before it touches memory may be started while the one before it runs.
+INLINE void follow_earlier_kernel() {
+#ifdef HARDWARE_EARLY_START
+  hardware_follow_earlier_kernel();
+#endif
+}
+
 // The offset of one matrix in a stack.
 template <int N>
 INLINE int64 batch_offset(int64 batch, const int64 (&shape)[N], const int64 (&strides)[N]) {

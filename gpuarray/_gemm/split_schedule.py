@@ -1,0 +1,146 @@
+"""Cutting a split product into slabs that fit the scratch limit, and a slab into jobs."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+from gpuarray._core.axes import ceiling_divide
+from gpuarray._kernels.split_specs import CHUNK, PANEL, PIECE_BYTES
+
+# Microseconds on an H100, at the clock that it holds under this load.
+_PRODUCT_TIME = 0.345  # for one product of pieces, over one chunk of a tile
+_TILE_TIME = 5.0  # to start a tile and store it
+_PART_TIME = 0.09  # to write one part of a cut tile and read it back
+_GATHER_TIME = 4.0
+_LAUNCH_TIME = 18.0
+_BYTES_IN_A_MICROSECOND = 2.7e6
+
+_MOST_PARTS = 4  # for each multiprocessor
+_SHORTEST_PART = 4  # chunks
+_LONGEST_SIDE = 1 << 28  # of a slab, so that the kernels can count in 32 bits
+_MOST_TILES = 1 << 30
+
+
+class Slab(NamedTuple):
+    """A product that one round of launches computes. m, n and k count elements, as the user's."""
+
+    matrices: int
+    m: int
+    n: int
+    k: int
+    pieces: int
+    parts: int  # of a number: 2 if it is complex
+    real_bytes: int
+    stacked: tuple[bool, bool]  # whether a, and b, differ from one matrix to the next
+    is_triangle: bool
+
+    @property
+    def chunks(self) -> int:
+        return ceiling_divide(self.k * self.parts, CHUNK)
+
+    @property
+    def panels(self) -> tuple[int, int]:
+        return ceiling_divide(self.m, PANEL), ceiling_divide(self.n * self.parts, PANEL)
+
+    @property
+    def packed_panels(self) -> tuple[int, int]:
+        """Over the whole stack. A real triangle's b has a's lines, and is not packed."""
+        a, b = (
+            panels * (self.matrices if stacked else 1)
+            for panels, stacked in zip(self.panels, self.stacked, strict=True)
+        )
+        return a, 0 if self.is_triangle and self.parts == 1 else b
+
+    @property
+    def panel_bytes(self) -> int:
+        return self.chunks * self.pieces * PIECE_BYTES
+
+    @property
+    def packed_bytes(self) -> int:
+        """The pieces, and a size for each line and panel."""
+        return sum(self.packed_panels) * (self.panel_bytes + 4 * (PANEL + 1))
+
+    @property
+    def tile_bytes(self) -> int:
+        return 2 * PANEL * PANEL * self.real_bytes
+
+    @property
+    def matrix_tiles(self) -> int:
+        rows, columns = self.panels[0], ceiling_divide(self.panels[1], 2)
+        if not self.is_triangle:
+            return rows * columns
+        # Column c reaches the diagonal after (c + 1) * rise rows. The last has every row.
+        rise = 2 // self.parts
+        return rise * columns * (columns - 1) // 2 + rows
+
+
+class Jobs(NamedTuple):
+    uncut_tiles: int
+    cut_tiles: int
+    part_chunks: int
+    count: int
+    microseconds: float
+
+    @property
+    def parts(self) -> int:
+        return self.count - self.uncut_tiles
+
+
+def fitted(slab: Slab, multiprocessors: int, limit: int) -> Slab | None:
+    """The slab, with its longest sides halved until its scratch is within `limit`, if it can be."""
+    while (
+        scratch_bytes(slab, multiprocessors) > limit
+        or max(slab[1:4]) > _LONGEST_SIDE
+        or slab.matrices * slab.matrix_tiles > _MOST_TILES
+    ):
+        if slab.matrices > 1:
+            slab = slab._replace(matrices=ceiling_divide(slab.matrices, 2))
+            continue
+        side = "k" if slab.is_triangle else max("kmn", key=lambda name: getattr(slab, name))
+        size = getattr(slab, side)
+        if size <= 2 * PANEL:
+            return None
+        slab = slab._replace(**{side: ceiling_divide(size, 4 * PANEL) * 2 * PANEL})
+    return slab
+
+
+def slabs_of(whole: Slab, most: Slab) -> Iterator[tuple[tuple[int, ...], Slab]]:
+    """Where each slab starts in the stack, m, n and k; and the slab."""
+    sizes = list(zip(whole[:4], most[:4], strict=True))
+    for starts in product(*(range(0, total, step) for total, step in sizes)):
+        matrices, m, n, k = (
+            min(step, total - start) for start, (total, step) in zip(starts, sizes, strict=True)
+        )
+        yield starts, whole._replace(matrices=matrices, m=m, n=n, k=k)
+
+
+def scratch_bytes(slab: Slab, multiprocessors: int) -> int:
+    """No less than any slab within this one needs."""
+    parts = slab.matrices * slab.matrix_tiles * ceiling_divide(slab.chunks, _SHORTEST_PART)
+    return slab.packed_bytes + min(parts, _MOST_PARTS * multiprocessors) * slab.tile_bytes
+
+
+def jobs_of(slab: Slab, multiprocessors: int) -> Jobs:
+    """Whole waves of tiles, and the tiles of the last wave cut along k if that ends it sooner."""
+    tiles, chunks = slab.matrices * slab.matrix_tiles, slab.chunks
+    products = slab.pieces * (slab.pieces + 1) // 2
+    chunk_time = _PRODUCT_TIME * products / (2 if slab.panels[1] == 1 else 1)
+    tile_time = _TILE_TIME + chunks * chunk_time
+    waves, rest = divmod(tiles, multiprocessors)
+    options = [Jobs(tiles, 0, chunks, tiles, (waves + (rest > 0)) * tile_time)]
+    for last_waves in range(1, _MOST_PARTS + 1) if rest else ():
+        part_chunks = ceiling_divide(chunks, last_waves * multiprocessors // rest)
+        part_chunks = max(part_chunks, _SHORTEST_PART)
+        parts = rest * ceiling_divide(chunks, part_chunks)
+        time = ceiling_divide(parts, multiprocessors) * (_TILE_TIME + part_chunks * chunk_time)
+        time += waves * tile_time + _GATHER_TIME + parts * _PART_TIME
+        options.append(Jobs(tiles - rest, rest, part_chunks, tiles - rest + parts, time))
+    return min(options, key=lambda jobs: jobs.microseconds)
+
+
+def microseconds(slab: Slab, multiprocessors: int) -> float:
+    """An estimate for all its launches."""
+    passes = 1 if slab.pieces == 3 else 2
+    moved = slab.packed_bytes * (1 + passes * slab.real_bytes / (2 * slab.pieces))
+    packing = moved / _BYTES_IN_A_MICROSECOND
+    return _LAUNCH_TIME + packing + jobs_of(slab, multiprocessors).microseconds

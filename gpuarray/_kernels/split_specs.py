@@ -1,0 +1,95 @@
+"""The kernels of a float32 product on matrix units.
+
+Each row of a and column of b, a *line*, is scaled by a power of two and split into three bfloat16
+pieces, which hold every bit of it, or two float16 ones. A *panel* is PANEL lines, and a *unit* is
+the pieces of CHUNK values of k of a panel.
+"""
+
+from typing import NamedTuple
+
+from gpuarray._kernels.recipe import Recipe
+from gpuarray._runtime.dtypes import DType
+
+PANEL = 128
+CHUNK = 32
+PIECE_BYTES = PANEL * CHUNK * 2
+MULTIPLY_THREADS = 384
+_SHARED_BYTES = 227 << 10  # the most that a block may have
+_SIZES = {"PANEL": str(PANEL), "CHUNK": str(CHUNK)}
+
+
+class SplitPackSpec(NamedTuple):
+    """Two passes over both operands: one that `measures` each line, and one that stores its pieces.
+
+    For bfloat16 the first stores them too, at the scale that suits all but huge lines, and the
+    second redoes only those.
+    """
+
+    pieces: int
+    real: DType
+    is_complex: bool
+    batch_ndim: int
+    swizzle: bool
+    a: DType
+    b: DType
+    measures: bool
+
+    starts_early = True
+
+    def recipe(self) -> Recipe:
+        return Recipe("split_layout split_source split_pack", _SIZES)
+
+
+class SplitMultiplySpec(NamedTuple):
+    """Sums the products of pieces that matter, six or three, and undoes the scales."""
+
+    pieces: int
+    real: DType
+    is_complex: bool
+    batch_ndim: int
+    swizzle: bool
+    cluster: int
+    turns: bool
+
+    starts_early = True
+
+    def recipe(self) -> Recipe:
+        stage_bytes = 3 * self.pieces * PIECE_BYTES + 16  # three units and two barriers
+        stages = _SHARED_BYTES // stage_bytes
+        definitions = _SIZES | {"STAGES": str(stages)}
+        files = "split_layout split_tiles split_multiply"
+        return Recipe(files, definitions, group_memory=stages * stage_bytes)
+
+
+class SplitWholeSpec(NamedTuple):
+    """Multiplies, unsplit, the panels with values that pieces cannot stand for."""
+
+    pieces: int
+    real: DType
+    is_complex: bool
+    batch_ndim: int
+    swizzle: bool
+    a: DType
+    b: DType
+    cluster: int = 1
+
+    starts_early = True
+
+    def recipe(self) -> Recipe:
+        return Recipe("split_layout split_source split_tiles split_whole", _SIZES)
+
+
+class SplitGatherSpec(NamedTuple):
+    """Finishes the tiles that were cut along k."""
+
+    pieces: int
+    real: DType
+    is_complex: bool
+    batch_ndim: int
+    swizzle: bool
+    cluster: int = 1
+
+    starts_early = True
+
+    def recipe(self) -> Recipe:
+        return Recipe("split_layout split_tiles split_gather", _SIZES)
