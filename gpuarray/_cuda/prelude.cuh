@@ -83,6 +83,22 @@ __device__ __forceinline__ void hardware_load_once(unsigned (&words)[4], const v
                : "l"(address));
 }
 
+// BYTES (4, 8 or 16) from global to shared memory, without passing through registers.
+#define HARDWARE_COPY_AHEAD
+template <int BYTES>
+__device__ __forceinline__ void hardware_copy_ahead(void* shared, const void* global) {
+  const unsigned to = (unsigned)__cvta_generic_to_shared(shared);
+  if constexpr (BYTES == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(global));
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(global), "n"(BYTES));
+  }
+}
+// Waits for this thread's copies.
+__device__ __forceinline__ void hardware_await_copies() {
+  asm volatile("cp.async.wait_all;" ::: "memory");
+}
+
 // sums += a b, by a whole warp: 16 rows by 8 columns, over 32 bytes of k.
 #define HARDWARE_TILES
 #define DEFINE_MULTIPLY(name, Sum, constraint, shape, types)                                  \
@@ -99,6 +115,16 @@ DEFINE_MULTIPLY(hardware_multiply_int8, int, "+r", "m16n8k32", "s32.s8.s8.s32")
 #endif
 
 #if __CUDA_ARCH__ >= 900
+// sums += a b, by a whole warp: 16 rows by 8 columns, over 8 values of k.
+#define HARDWARE_FLOAT64_TILES
+__device__ __forceinline__ void hardware_multiply_float64(double (&sums)[4], const double (&a)[4],
+                                                          const double (&b)[2]) {
+  asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64"
+      " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+      : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
+}
+
 #define HARDWARE_EARLY_START
 // Lets the next kernel start, if it was launched to, and waits for the end of the one before.
 __device__ __forceinline__ void hardware_follow_earlier_kernel() {

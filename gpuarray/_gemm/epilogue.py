@@ -49,7 +49,7 @@ def fused(
     A library's gelu has the digits of a 16-bit type. Its relu may turn NaN into 0: where it is
     trusted at all, the kernels for float32 and for ragged operands still do.
     """
-    epilogue, fast_accum = problem.request
+    epilogue, fast_accum = problem.request.epilogue, problem.request.fast_accum
     options = Options(fast_accum=fast_accum)
     if epilogue is None:
         return options, None

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from types import ModuleType
 
 from gpuarray._gemm.choice import Choice
+from gpuarray._gemm.mirror import mirrored
 from gpuarray._gemm.precision import Entry, entry_of
 from gpuarray._gemm.problem import Problem
 from gpuarray._gemm.routes import (
     batched,
+    conjugated,
     dots,
     empty,
     float32,
@@ -43,24 +45,32 @@ _OWN: dict[str, ModuleType] = {
 _BLAS: dict[str, ModuleType] = {"fp8": fp8, "rounded": rounded, "gemm": gemm}
 _REST: dict[str, ModuleType] = {"float32": float32, "tiled": tiled, "dots": dots}
 ROUTES = {"empty": empty, **_OWN, "pieces": pieces, **_BLAS, **_REST}
+CONJUGATING = {"empty": empty, "vector": vector, "conjugated": conjugated}
 WITH_EPILOGUE = {**_BLAS, "separate": separate}
 _FAR_AHEAD = ("batched", "skinny", "split", "ragged")
+_KEEP_SYMMETRY = frozenset(_OWN) - {"ragged"}
 
 
 def answers(problem: Problem, capabilities: Capabilities) -> Iterator[tuple[str, Choice | str]]:
     entry = entry_of(problem, capabilities)
     routes = ROUTES if problem.request.epilogue is None else WITH_EPILOGUE
+    if problem.request.conjugates:
+        routes = CONJUGATING
     is_empty = problem.is_empty
     for name, route in routes.items():
+        answer: Choice | str
         if is_empty and route not in (empty, separate):
-            yield name, "a size is 0"
+            answer = "a size is 0"
         elif name in _OWN:
-            yield name, _own_answer(route, problem, entry, capabilities)
+            answer = _own_answer(route, problem, entry, capabilities)
         else:
             answer = route.consider(problem, entry, capabilities)
-            if routes is WITH_EPILOGUE and name in _BLAS and isinstance(answer, Choice):
+        if isinstance(answer, Choice):
+            if routes is WITH_EPILOGUE and name in _BLAS:
                 answer = answer._replace(slower=_why_apart(problem, capabilities))
-            yield name, answer
+            if name not in _KEEP_SYMMETRY:
+                answer = mirrored(answer, problem)
+        yield name, answer
 
 
 def _why_apart(problem: Problem, capabilities: Capabilities) -> str | None:

@@ -26,6 +26,7 @@ class Epilogue(NamedTuple):
 class Request(NamedTuple):
     epilogue: Epilogue | None = None
     fast_accum: bool = False
+    conjugates: bool = False  # a, as `vdot` and its like do; never with an epilogue
 
 
 class Terms(NamedTuple):

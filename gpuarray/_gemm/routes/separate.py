@@ -12,7 +12,7 @@ from gpuarray._runtime.dtypes import arithmetic_type
 
 
 def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | str:
-    epilogue, fast_accum = problem.request
+    epilogue, fast_accum = problem.request.epilogue, problem.request.fast_accum
     real = arithmetic_type(problem.result)
     finish = finisher(epilogue, real, problem.result)
     bare = Terms(Request(None, fast_accum)) if fast_accum else None

@@ -88,7 +88,7 @@ def _bind(
     left = stage(context, pairing.left, device.fp8_rows if blocks else 1, scaling[0])
     right = stage(context, pairing.right, device.fp8_rows, scaling[1])
     a_codes, b_codes = left.codes(rows[0]), right.codes(rows[1]).transposed
-    epilogue, fast_accum = problem.request
+    epilogue, fast_accum = problem.request.epilogue, problem.request.fast_accum
     request = Request(epilogue if in_place else None, fast_accum and not blocks)
     options, activation = fused(problem._replace(request=request), a_codes, b_codes, device)
     options = options._replace(scaling=scaling[::-1], algorithm=algorithm.place)
