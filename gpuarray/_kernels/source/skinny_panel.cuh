@@ -1,0 +1,201 @@
+// A tile of ROWS rows of a tall matrix, on its way through shared memory: see Panel.
+// The block moves it in coalesced pieces, and a thread works on a group of GROUP adjacent rows.
+
+enum Form { JOINED, APART, COLUMNS };
+
+// The widest access that divides `bytes`.
+__device__ constexpr int unit_of(int bytes) { return bytes % 16 ? bytes & -bytes : 16; }
+
+template <int UNIT, class T, int N>
+INLINE void load_run(T (&run)[N], const char* from) {
+  constexpr int EACH = UNIT / sizeof(T);
+#pragma unroll
+  for (int first = 0; first < N; first += EACH) {
+    const auto pack = load_pack<T, EACH>(from + first * sizeof(T));
+#pragma unroll
+    for (int i = 0; i < EACH; i++) run[first + i] = pack.at[i];
+  }
+}
+
+// Only the first `count`, which must make whole units.
+template <int UNIT, class T, int N>
+INLINE void store_run(char* to, const T (&run)[N], int count = N) {
+  constexpr int EACH = UNIT / sizeof(T);
+#pragma unroll
+  for (int first = 0; first < N; first += EACH) {
+    Pack<T, EACH> pack;
+#pragma unroll
+    for (int i = 0; i < EACH; i++) pack.at[i] = run[first + i];
+    if (first < count) store_pack(to + first * sizeof(T), pack);
+  }
+}
+
+struct Strides {
+  int64 along, across;  // from row to row, and from column to column
+};
+
+// Threads take COUNT columns at a time, so the last may read past the edge. It ignores what it gets.
+template <class T, Form FORM, int WIDTH, int PITCH, int PIECE, bool SHIFTED, int COUNT>
+struct Panel {
+  static constexpr int SIZE = sizeof(T), PIECE_BYTES = PIECE * SIZE;
+  static constexpr int REACH = (WIDTH + COUNT - 1) / COUNT * COUNT;
+
+  // In shared memory. An odd number of units between groups puts neighbours in different banks.
+  static constexpr int COLUMN_BYTES = ROWS * SIZE + 16;
+  static constexpr int GROUP_BYTES = GROUP * PITCH * SIZE, GAP = GROUP_BYTES % 32 ? 0 : 16;
+  static constexpr int BYTES = FORM == COLUMNS
+                                   ? REACH * COLUMN_BYTES
+                                   : ROWS / GROUP * (GROUP_BYTES + GAP) + (REACH - WIDTH) * SIZE;
+
+  // In global memory it is LINES lines of PIECES pieces, which the threads cover as a rectangle.
+  static constexpr int LINES = FORM == COLUMNS ? WIDTH : FORM == APART ? ROWS : 1;
+  static constexpr int PIECES =
+      (FORM == COLUMNS ? ROWS : FORM == APART ? WIDTH : ROWS * PITCH) / PIECE;
+  static constexpr int ACROSS = PIECES < THREADS ? PIECES : THREADS, DOWN = THREADS / ACROSS;
+  static constexpr int PASSES = (PIECES + ACROSS - 1) / ACROSS;
+  static constexpr int TURNS = (LINES + DOWN - 1) / DOWN * PASSES;
+
+  // A shifted piece is held as the five aligned words that it touches.
+  Either<SHIFTED, Pack<uint32, 5>, Words<PIECE_BYTES>> held[TURNS];
+
+  // Of element `index` of a line.
+  static INLINE uint32 shared_offset(uint32 line, uint32 index) {
+    if (FORM == COLUMNS) return line * COLUMN_BYTES + index * SIZE;
+    const uint32 byte = (line * PITCH + index) * SIZE;
+    return byte + (FORM == APART ? line / GROUP : byte / GROUP_BYTES) * GAP;
+  }
+
+  static INLINE int64 global_offset(const Strides& strides, int line, int index) {
+    const int64 between = FORM == COLUMNS ? strides.across : FORM == APART ? strides.along : 0;
+    const int64 within = FORM == COLUMNS ? strides.along : strides.across;
+    return line * between + index * (FORM == JOINED || PIECE > 1 ? SIZE : within);
+  }
+
+  // The elements in each line of a tile that starts `left` rows before the matrix's end.
+  static INLINE int line_length(int64 left) {
+    if (FORM == APART) return WIDTH;
+    if (left > ROWS) return PIECES * PIECE;
+    return FORM == COLUMNS ? (int)left : ((int)left - 1) * PITCH + WIDTH;
+  }
+
+  // Calls `move(turn, global offset, shared offset)` for this thread's whole pieces.
+  template <class Move>
+  static INLINE void for_pieces(const Strides& strides, int64 left, Move move) {
+    const int top = threadIdx.x / ACROSS, start = threadIdx.x % ACROSS * PIECE;
+    if (THREADS % ACROSS && top >= DOWN) return;
+    const int lines = FORM == APART && left < ROWS ? (int)left : LINES, length = line_length(left);
+    const int64 corner = global_offset(strides, top, start);
+#pragma unroll
+    for (int turn = 0; turn < TURNS; turn++) {
+      const int down = turn / PASSES * DOWN, on = turn % PASSES * ACROSS * PIECE;
+      if (down < lines - top && on + PIECE <= length - start) {
+        move(turn, corner + global_offset(strides, down, on), shared_offset(top + down, start + on));
+      }
+    }
+  }
+
+  // Likewise for the elements after them, in the last tile.
+  template <class Move>
+  static INLINE void for_rest(const Strides& strides, int64 left, Move move) {
+    if (FORM == APART || PIECE == 1 || left > ROWS) return;
+    const int length = line_length(left);
+#pragma unroll 1
+    for (int i = threadIdx.x; i < LINES * PIECE; i += THREADS) {
+      const int line = i / PIECE, index = length / PIECE * PIECE + i % PIECE;
+      if (index < length) move(global_offset(strides, line, index), shared_offset(line, index));
+    }
+  }
+
+  // Into registers, so that the loads are in flight while the tile before is worked on.
+  INLINE void fetch(const char* from, const Strides& strides, int64 left) {
+    for_pieces(strides, left, [&](int turn, int64 global, uint32) {
+      if constexpr (SHIFTED) {
+        const int shift = (int)((uint64)(from + global) % 4);
+        const uint32* words = (const uint32*)(from + global - shift);
+#pragma unroll
+        for (int i = 0; i < 4; i++) held[turn].at[i] = words[i];
+        if (shift) held[turn].at[4] = words[4];
+      } else {
+        held[turn] = *(const Words<PIECE_BYTES>*)(from + global);
+      }
+    });
+  }
+
+  INLINE void deposit(char* tile, const char* from, const Strides& strides, int64 left) {
+    for_pieces(strides, left, [&](int turn, int64 global, uint32 shared) {
+      Words<PIECE_BYTES> piece;
+      if constexpr (SHIFTED) {
+        const uint32 bytes = 0x3210 + 0x1111 * (uint32)((uint64)(from + global) % 4);
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+          piece.at[i] = __byte_perm(held[turn].at[i], held[turn].at[i + 1], bytes);
+        }
+      } else {
+        piece = held[turn];
+      }
+      *(Words<PIECE_BYTES>*)(tile + shared) = piece;
+    });
+    for_rest(strides, left, [&](int64 global, uint32 shared) {
+      *(T*)(tile + shared) = *(const T*)(from + global);
+    });
+  }
+
+  static INLINE void store(char* to, const char* tile, const Strides& strides, int64 left) {
+    for_pieces(strides, left, [&](int, int64 global, uint32 shared) {
+      *(Words<PIECE_BYTES>*)(to + global) = *(const Words<PIECE_BYTES>*)(tile + shared);
+    });
+    for_rest(strides, left, [&](int64 global, uint32 shared) {
+      *(T*)(to + global) = *(const T*)(tile + shared);
+    });
+  }
+
+  // `first` is a multiple of COUNT.
+  static INLINE void read(T (&values)[GROUP][COUNT], const char* tile, int group, int first) {
+    if constexpr (FORM == COLUMNS) {
+#pragma unroll
+      for (int j = 0; j < COUNT; j++) {
+        T run[GROUP];
+        load_run<unit_of(GROUP * SIZE)>(run, tile + shared_offset(first + j, group * GROUP));
+#pragma unroll
+        for (int g = 0; g < GROUP; g++) values[g][j] = run[g];
+      }
+    } else if constexpr (COUNT == WIDTH) {
+      T run[GROUP * PITCH];
+      load_run<unit_of(GROUP_BYTES)>(run, tile + group * (GROUP_BYTES + GAP));
+#pragma unroll
+      for (int i = 0; i < GROUP * COUNT; i++) {
+        values[i / COUNT][i % COUNT] = run[i / COUNT * PITCH + i % COUNT];
+      }
+    } else {
+#pragma unroll
+      for (int g = 0; g < GROUP; g++) {
+        load_run<unit_of(PITCH * SIZE | COUNT * SIZE)>(
+            values[g], tile + group * (GROUP_BYTES + GAP) + (g * PITCH + first) * SIZE);
+      }
+    }
+  }
+
+  static INLINE void write(char* tile, int group, int first, const T (&values)[GROUP][COUNT]) {
+    if constexpr (FORM == COLUMNS) {
+#pragma unroll
+      for (int j = 0; j < COUNT; j++) {
+        T run[GROUP];
+#pragma unroll
+        for (int g = 0; g < GROUP; g++) run[g] = values[g][j];
+        store_run<unit_of(GROUP * SIZE)>(tile + shared_offset(first + j, group * GROUP), run);
+      }
+    } else if constexpr (COUNT == PITCH) {
+      T run[GROUP * PITCH];
+#pragma unroll
+      for (int i = 0; i < GROUP * COUNT; i++) run[i] = values[i / COUNT][i % COUNT];
+      store_run<unit_of(GROUP_BYTES)>(tile + group * (GROUP_BYTES + GAP), run);
+    } else {
+#pragma unroll
+      for (int g = 0; g < GROUP; g++) {
+        store_run<unit_of(PITCH * SIZE | COUNT * SIZE)>(
+            tile + group * (GROUP_BYTES + GAP) + (g * PITCH + first) * SIZE, values[g],
+            REACH == WIDTH ? COUNT : WIDTH - first);
+      }
+    }
+  }
+};
