@@ -55,7 +55,8 @@ def answers(problem: Problem, capabilities: Capabilities) -> Iterator[tuple[str,
     entry = entry_of(problem, capabilities)
     routes = ROUTES if problem.request.epilogue is None else WITH_EPILOGUE
     if problem.request.conjugates:
-        routes = CONJUGATING
+        # Its symmetry was found for the operands as they lie, before a is conjugated.
+        routes, problem = CONJUGATING, problem._replace(symmetry="")
     is_empty = problem.is_empty
     for name, route in routes.items():
         answer: Choice | str

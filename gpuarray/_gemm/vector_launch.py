@@ -35,6 +35,11 @@ class VectorProduct:
             self.work = work_of(problem._replace(**operand))  # type: ignore[arg-type]
             self.scratch = self._x_size * x.dtype.itemsize
         self.geometry = geometry_of(self.work, factor, problem.result, device)
+        if problem.request.conjugates:
+            spec = self.geometry.spec._replace(
+                conjugates_matrix=work.matrix_place == 0, conjugates_x=work.matrix_place == 1
+            )
+            self.geometry = self.geometry._replace(spec=spec)
         self.scratch += _parts_bytes(self.work, self.geometry)
 
     def bind(self, context: Context, variant: None) -> Launcher:

@@ -14,6 +14,7 @@ from gpuarray._core.transfer import as_arrays
 from gpuarray._core.ufunc import checked_output
 from gpuarray._core.views import as_shape
 from gpuarray._gemm.problem import broadcast_shapes, common_type
+from gpuarray._gemm.terms import Request, Terms
 from gpuarray._routines import ufuncs
 from gpuarray._routines.operands import Factor, as_factors, check_casts, deliver
 from gpuarray._routines.shapes import moveaxis, transpose
@@ -22,6 +23,7 @@ __all__ = ["dot", "inner", "matmul", "matvec", "outer", "tensordot", "vdot", "ve
 
 # The mode of the products that take no `precision=`, whatever block they are in.
 _FULL = "auto"
+_CONJUGATING = Terms(Request(conjugates=True))
 
 
 def matmul(
@@ -131,7 +133,7 @@ def vdot(a: Any, b: Any, /) -> ndarray:
     a, b = as_arrays(a, b)
     if a.size != b.size:
         raise ValueError(f"vdot needs arrays of one size: shapes {a.shape} and {b.shape}")
-    return multiply(a.conj().reshape(-1), b.reshape(-1), None, None, _FULL)
+    return multiply(a.reshape(-1), b.reshape(-1), None, None, _FULL, _conjugating(a))
 
 
 def vecdot(
@@ -153,8 +155,8 @@ def vecdot(
         if axis != -1 or keepdims:
             raise TypeError("give vecdot either axes, or axis and keepdims")
         return _over_axes(partial(vecdot, casting=casting, dtype=dtype), a, b, out, axes, (1, 1))
-    rows, columns = moveaxis(a, axis, -1).conj()[..., None, :], moveaxis(b, axis, -1)[..., None]
-    result = _stacked(a, b, rows, columns, dtype, casting)[..., 0]
+    rows, columns = moveaxis(a, axis, -1)[..., None, :], moveaxis(b, axis, -1)[..., None]
+    result = _stacked(a, b, rows, columns, dtype, casting, _conjugating(a))[..., 0]
     result = moveaxis(result, -1, axis) if keepdims else result[..., 0]
     return result._as_result() if out is None else deliver(result, out, 0, casting)
 
@@ -192,7 +194,7 @@ def vecmat(
     _check_ranks("vecmat", a, b, 1, 2)
     if axes is not None:
         return _over_axes(partial(vecmat, casting=casting, dtype=dtype), a, b, out, axes, (1, 2))
-    result = _stacked(a, b, a.conj()[..., None, :], b, dtype, casting)[..., 0, :]
+    result = _stacked(a, b, a[..., None, :], b, dtype, casting, _conjugating(a))[..., 0, :]
     return result if out is None else deliver(result, out, 1, casting)
 
 
@@ -223,14 +225,25 @@ def _over_axes(
 
 
 def _stacked(
-    a: ndarray, b: ndarray, left: ndarray, right: ndarray, dtype: Any, casting: str
+    a: ndarray,
+    b: ndarray,
+    left: ndarray,
+    right: ndarray,
+    dtype: Any,
+    casting: str,
+    terms: Terms | None = None,
 ) -> ndarray:
     """left @ right, which are `a` and `b` as stacks of matrices; errors name the originals."""
     batch = broadcast_shapes(left.shape[:-2], right.shape[:-2])
     if batch is None or left.shape[-1] != right.shape[-2]:
         raise ValueError(f"shapes {a.shape} and {b.shape} not aligned")
     check_casts(a, b, dtype, casting)
-    return multiply(left, right, None, dtype, _FULL)
+    return multiply(left, right, None, dtype, _FULL, terms)
+
+
+def _conjugating(a: ndarray) -> Terms | None:
+    """Asks the planner to conjugate `a`, which a route may do as it reads."""
+    return _CONJUGATING if a.dtype.kind == "c" else None
 
 
 def _elementwise_product(a: ndarray, b: ndarray, out: ndarray | None = None) -> ndarray:

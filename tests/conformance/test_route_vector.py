@@ -97,6 +97,35 @@ def test_a_stepped_vector_is_gathered_for_a_large_matrix(rng, monkeypatch):
     assert_exact_product(through("vector", x, matrix.T), a, b)
 
 
+@pytest.mark.parametrize(
+    ("name", "shapes"),
+    [
+        ("vdot", ((9001,), (9001,))),
+        ("vecmat", ((70,), (70, 40))),
+        pytest.param("vecdot", ((40, 70), (40, 70)), marks=composed),
+        pytest.param("vecdot", ((40, 70), (70,)), marks=composed),
+        pytest.param("vecdot", ((70,), (40, 70)), marks=composed),
+        pytest.param("vecmat", ((50, 70), (70, 40)), marks=composed),
+        pytest.param("vecmat", ((3, 0), (0, 4)), marks=composed),
+    ],
+)
+def test_the_first_operand_is_conjugated(rng, name, shapes):
+    a, b = operands(rng, shapes, "complex64")
+    assert_equal(getattr(ga, name)(ga.array(a), ga.array(b)), getattr(np, name)(a, b))
+
+
+def test_a_vector_times_its_conjugate_is_real(rng):
+    x = ga.array(rng.normal(size=(9001, 2)).astype("float32").view("complex64")[:, 0])
+    assert through("vector", x.conj(), x).get().imag == 0
+    assert ga.vdot(x, x).get().imag == 0
+
+
+def test_conjugating_a_conjugate_gives_the_square(rng):
+    (host,) = operands(rng, [(9001,)], "complex64")
+    x = ga.array(host)
+    assert_exact_product(ga.vdot(x.conj(), x), host, host)
+
+
 @composed
 @pytest.mark.parametrize("dtype", ["float16", "complex64"])
 @pytest.mark.parametrize("left", LAYOUTS)

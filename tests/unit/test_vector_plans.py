@@ -2,6 +2,10 @@
 
 import pytest
 
+from gpuarray._gemm.plan import plan
+from gpuarray._gemm.problem import pose
+from gpuarray._gemm.terms import Request
+
 from .described import HOPPER, nvidia, operand, planned
 
 FAMILY = [
@@ -18,9 +22,9 @@ FAMILY = [
 @pytest.mark.parametrize("dtype", ["bool", "int8", "float16", "float32", "complex128"])
 def test_it_takes_its_family_with_little_scratch(dtype, shapes):
     a, b = (operand(dtype, *shape) for shape in shapes)
-    plan = planned(HOPPER, a, b)
-    assert plan.route == "vector"
-    assert plan._choice.scratch < 16 << 20
+    chosen = planned(HOPPER, a, b)
+    assert chosen.route == "vector"
+    assert chosen._choice.scratch < 16 << 20
 
 
 @pytest.mark.parametrize("shapes", FAMILY)
@@ -28,6 +32,13 @@ def test_the_plain_call_is_kept_when_asked_for_and_where_nothing_was_measured(sh
     a, b = (operand("float32", *shape) for shape in shapes)
     assert planned(HOPPER, a, b, precision="native").route == "gemm"
     assert planned(nvidia((8, 0)), a, b).route == "gemm"
+
+
+def test_it_conjugates_without_a_copy():
+    vector = operand("complex64", 10**7)
+    problem = pose(vector, vector)._replace(request=Request(conjugates=True))
+    assert plan(problem, HOPPER).route == "vector"
+    assert plan(problem, nvidia((8, 0))).route == "conjugated"
 
 
 def test_one_matrix_times_a_stack_of_vectors_is_a_product_of_matrices():
