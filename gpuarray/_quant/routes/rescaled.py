@@ -40,7 +40,7 @@ def consider(pairing: Pairing, capabilities: Capabilities) -> Choice | str:
 
 def _bind(context: Context, pairing: Pairing, algorithm: Algorithm | None) -> Launcher:
     problem, multiple = pairing.problem, context.capabilities.fp8_rows
-    (epilogue, fast_accum), shape = problem.request, problem.shape
+    (epilogue, fast_accum, _), shape = problem.request, problem.shape
     m, n = pairing.left.rows, padded(problem.n, multiple)
     left, right = stage(context, pairing.left), stage(context, pairing.right, multiple)
     options = algorithm and Options(fast_accum=fast_accum, algorithm=algorithm.place)
