@@ -68,6 +68,20 @@ def device():
     return ga.default_device()
 
 
+@pytest.fixture
+def without_own_routes(monkeypatch):
+    """Small products reach BLAS, or the integer kernels, as large ones do."""
+    from gpuarray._core.product import forget_plans
+    from gpuarray._gemm import table
+
+    for row in ("ROUTES", "CONJUGATING"):
+        rest = {name: each for name, each in getattr(table, row).items() if name not in table._OWN}
+        monkeypatch.setattr(table, row, rest)
+    forget_plans()
+    yield
+    forget_plans()
+
+
 @pytest.fixture(autouse=True)
 def fallbacks_forbidden(request, monkeypatch):
     """A GPU must do a conformance test's work itself, unless the test is about a fallback."""

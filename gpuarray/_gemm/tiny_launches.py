@@ -36,7 +36,8 @@ def sums(context: Context, problem: Problem, way_bits: int | None = None) -> Sin
 
     space = _padded(space)
     spec = TinySumsSpec(*_types(problem), len(space), _is_wide(problem))
-    words = (k, *steps, entries, first_way_bit, way_bits, *_words(space))
+    own = (entries, first_way_bit, way_bits, problem.request.conjugates)
+    words = (k, *steps, *own, *_words(space))
     return SingleLaunch(context, spec, ceiling_divide(busy, threads), words, threads)
 
 

@@ -18,7 +18,8 @@ class TinySumsSpec(NamedTuple):
     """Each entry of the space is summed by a power of two of threads, its *ways*.
 
     Own words: the number of entries; the first of the bits of a thread's number that tell its way,
-    and how many they are. A block is a power of two of whole warps, and holds all those bits.
+    and how many they are; whether to conjugate a. A block is a power of two of whole warps, and
+    holds all those bits.
     """
 
     a: DType

@@ -4,7 +4,22 @@ import gc
 import numpy as np
 import pytest
 
+import emulator
 import gpuarray as ga
+
+
+def pytest_generate_tests(metafunc):
+    name = metafunc.config.getoption("--device")
+    may_have_own_routes = name == "emulator" or name not in ("cpu", *emulator.SETUPS)
+    if "either_table" in metafunc.fixturenames and may_have_own_routes:
+        metafunc.parametrize("either_table", ["default", "plain"], indirect=True)
+
+
+@pytest.fixture
+def either_table(request):
+    """Runs a test by the default routes, and again without those that take small products."""
+    if getattr(request, "param", None) == "plain":
+        request.getfixturevalue("without_own_routes")
 
 
 @pytest.fixture(autouse=True)

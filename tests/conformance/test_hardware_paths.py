@@ -12,6 +12,7 @@ SIZES = [(1, 1, 1), (1, 64, 64), (64, 1, 64), (3, 5, 7), (16, 16, 16), (67, 131,
 
 
 @pytest.mark.hardware
+@pytest.mark.usefixtures("either_table")
 @pytest.mark.parametrize("precision", ["auto", "tf32", "fp16", "bf16", "fp8"])
 @pytest.mark.parametrize("dtype", [ga.float16, ga.bfloat16, ga.float32, ga.float64])
 def test_no_shape_falls_back(precision, dtype, monkeypatch):

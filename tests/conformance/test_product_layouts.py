@@ -10,6 +10,8 @@ from .data import BFLOAT16, E4M3, dtypes, small_integers
 from .layouts import LAYOUTS, broadcastable_to, draw_twin, lay_out, lengths, shapes
 from .products import assert_exact_product
 
+pytestmark = pytest.mark.usefixtures("either_table")
+
 # One dtype for each way a product is computed.
 DTYPES = [*dtypes("float16 float32 float64 complex64 int32"), BFLOAT16, E4M3]
 FEWER_DTYPES = dtypes("float16 float32 int32")

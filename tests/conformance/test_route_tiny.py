@@ -146,6 +146,12 @@ def test_a_product_with_its_own_transpose_mirrors_exactly(rng, dtype, conjugated
         np.testing.assert_array_equal(values, values.T.conj() if conjugated else values.T)
 
 
+@pytest.mark.parametrize(("name", "shape"), [("vdot", (70,)), ("vecmat", (70, 3))])
+def test_products_that_conjugate_their_first_operand(rng, name, shape):
+    a, b = small_integers(rng, 70, "complex128"), small_integers(rng, shape, "complex128")
+    assert_exact_product(getattr(ga, name)(ga.array(a), ga.array(b)), a, b, getattr(np, name))
+
+
 @pytest.mark.hardware
 @each_kernel
 @pytest.mark.parametrize("direction", [1, -1])

@@ -11,8 +11,8 @@ from .support import PRODUCTS, named
 
 # Name: the gate that it needs, the operands' type and the precision mode.
 CASES = {
-    "float16 arrays": ("FP16", "float16", "auto"),
-    "bfloat16 arrays": ("BF16", "bfloat16", "auto"),
+    "float16 arrays": ("FP16", "float16", "native"),
+    "bfloat16 arrays": ("BF16", "bfloat16", "native"),
     "FP8 arrays": ("FP8", "float8_e4m3fn", "auto"),
     "tf32 mode": ("TF32", "float32", "tf32"),
     "fp16 mode": ("FP16", "float32", "fp16"),
@@ -20,7 +20,7 @@ CASES = {
     "fp8 mode": ("FP8", "float32", "fp8"),
     "fp8 mode on bfloat16": ("FP8", "bfloat16", "fp8"),
     "fp16 mode on float64": ("FP16", "float64", "fp16"),
-    "float32 arrays": (None, "float32", "auto"),
+    "float32 arrays": (None, "float32", "native"),
 }
 
 

@@ -46,7 +46,7 @@ def workload():
     with stream:
         light = ga.matmul(a, a, precision="fp8")
         scaled = ga.matmul(a[0], a[1], precision="fp16")
-    plain = a @ a
+    plain = ga.matmul(a, a, precision="native")
     del a  # the other stream may still be reading it, so the pool has to mark that stream
     np.testing.assert_array_equal((light + plain).get(), 2 * HOST @ HOST)
     np.testing.assert_array_equal(scaled.get(), HOST[0] @ HOST[1])

@@ -148,7 +148,7 @@ def test_the_relu_of_ragged_operands_is_ours():
     assert named(calls, PRODUCTS)[0].epilogue == "bias"
 
 
-def test_a_narrow_dtype_means_the_same_fused_or_not():
+def test_a_narrow_dtype_means_the_same_fused_or_not(without_own_routes):
     a = ga.asarray(np.full((16, 16), 1 + 2.0**-9, np.float32))  # which is 1 in bfloat16
     b, bias = ga.asarray(np.ones((16, 16), np.float32)), ga.asarray(np.full(17, -16, ga.bfloat16))
     with emulator.recording() as calls:

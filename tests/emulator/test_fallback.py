@@ -24,7 +24,7 @@ from .support import (
 HEURISTIC = "cublasLtMatmulAlgoGetHeuristic"
 
 pytestmark = [
-    pytest.mark.usefixtures("fresh_plans"),
+    pytest.mark.usefixtures("fresh_plans", "without_own_routes"),
     pytest.mark.filterwarnings("error::gpuarray.FallbackWarning"),
 ]
 

@@ -107,7 +107,7 @@ def test_a_full_device_gives_up_what_the_pool_is_hoarding(hoard):
         # The first product needs a workspace, which does not come from the pool.
         a = ga.ones((2, 2))
         exec({hoard!r})
-        print((a @ a).get().sum())
+        print(ga.matmul(a, a, precision="native").get().sum())
     """
     assert emulator.run(script, memory=64 * MEBIBYTE).stdout.split() == ["49", "8.0"]
 
@@ -118,12 +118,12 @@ def test_no_room_for_a_workspace_is_out_of_memory_until_there_is():
         a, big = ga.ones((2, 2)), ga.empty(48 << 20, "uint8")
         before = emulator.live()
         try:
-            a @ a
+            ga.matmul(a, a, precision="native")
         except ga.OutOfMemoryError as error:
             print(error)
         assert emulator.live() == before
         del big
-        assert (a @ a).get().sum() == 8
+        assert ga.matmul(a, a, precision="native").get().sum() == 8
     """
     message = emulator.run(script, memory=64 * MEBIBYTE).stdout
     assert "bytes" in message

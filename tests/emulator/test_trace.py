@@ -9,7 +9,7 @@ from .support import CUBLAS_STATUS_NOT_SUPPORTED, GEMM, PRODUCTS, named, operand
 
 
 @pytest.fixture(autouse=True)
-def _traced(monkeypatch):
+def _traced(monkeypatch, without_own_routes):
     monkeypatch.setenv("GPUARRAY_TRACE", "1")
 
 

@@ -29,7 +29,7 @@ from .support import (
 from .test_quantized_calls import E4M3, assert_is_layer, dense, layer_calls, quantized, signs
 
 pytestmark = [
-    pytest.mark.usefixtures("fresh_plans"),
+    pytest.mark.usefixtures("fresh_plans", "without_own_routes"),
     pytest.mark.filterwarnings("error::gpuarray.FallbackWarning"),
 ]
 

@@ -22,6 +22,8 @@ from .support import (
     steady_calls,
 )
 
+pytestmark = pytest.mark.usefixtures("without_own_routes")
+
 
 def only_call(a, b, **options):
     """The one GEMM of a product that must launch nothing else and allocate only its result."""

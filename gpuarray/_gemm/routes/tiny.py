@@ -20,7 +20,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         return f"precision {problem.precision!r} asks for rounded operands"
     if entry.feature == "fp8":
         return "FP8 is left to the matrix units"
-    mirrored = problem.symmetry and problem.result.kind == "c"
+    mirrored = (problem.symmetry or problem.request.conjugates) and problem.result.kind == "c"
     slower = None if terms <= 2**20 and problem.k <= 8192 else "it outlasts its launch"
 
     def bind(context: Context, kernel: str) -> Launcher:

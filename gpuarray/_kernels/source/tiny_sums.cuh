@@ -6,15 +6,16 @@ struct Arguments {
   const char *a, *b;
   char* output;
   int64 k, a_step, b_step;
-  int64 entries, first_way_bit, way_bits;
+  int64 entries, first_way_bit, way_bits, conjugates;
   Space space;
 };
 
 // x and y may change places, or be conjugated too, and the rounding is the same. So a product with
 // its own transpose is exactly symmetric or Hermitian.
 template <class T>
-INLINE T add_term(T x, T y, T sum) {
+INLINE T add_term(T x, T y, T sum, bool conjugates) {
   if constexpr (is_complex<T>) {
+    if (conjugates) x.imag = -x.imag;
     return {multiply_add(x, y, sum).real, sum.imag + (x.real * y.imag + x.imag * y.real)};
   } else {
     return multiply_add(x, y, sum);
@@ -64,7 +65,9 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1) KERNEL_NAME(const 
     load_run(y, args.b, b, b_step, terms);
     Sum part = {};
 #pragma unroll
-    for (int i = 0; i < RUN; i++) part = add_term(factor(x[i]), factor(y[i]), part);
+    for (int i = 0; i < RUN; i++) {
+      part = add_term(factor(x[i]), factor(y[i]), part, args.conjugates);
+    }
     sum = add(sum, part);
   }
   sum = add_ways(sum, (ways - 1) << first_bit);
