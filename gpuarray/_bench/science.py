@@ -91,7 +91,7 @@ def _check_and_time(
             call = _bind(formula, library, _views(formula, own))
             try:
                 answer = call()
-            except NotImplementedError:
+            except (NotImplementedError, TypeError):
                 if library is ours:
                     raise
                 outcome.stop("refused", "it has no such product for this type")

@@ -156,11 +156,12 @@ def test_float16_does_not_overflow_on_a_long_diagonal(ours):
     assert result.ours.status == "ok"
 
 
-def test_only_a_peer_may_refuse(ours, monkeypatch):
-    replace_products(monkeypatch, peers.NumPy, raiser(NotImplementedError()))
+@pytest.mark.parametrize("error", [NotImplementedError, TypeError])
+def test_only_a_peer_may_refuse(ours, monkeypatch, error):
+    replace_products(monkeypatch, peers.NumPy, raiser(error()))
     result = measure(square("int32"), ours)
     assert (result.ours.status, result.peers[0].status) == ("ok", "refused")
-    replace_products(monkeypatch, Ours, raiser(NotImplementedError()))
+    replace_products(monkeypatch, Ours, raiser(error()))
     assert measure(square("int32"), ours).failed
 
 
