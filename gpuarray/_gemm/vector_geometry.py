@@ -159,7 +159,7 @@ def _split(length: int, step: int, tiles: int, device: Capabilities) -> tuple[in
     """The terms in a chunk and the number of chunks, if a team takes `step` terms at a time."""
     steps = ceiling_divide(length, step)
     if steps > _QUICK_STEPS:
-        wanted = ceiling_divide(device.multiprocessors * _BLOCKS, tiles)
+        wanted = device.multiprocessors * _BLOCKS // tiles
         splits = max(min(wanted, steps // 2), ceiling_divide(steps, _MOST_STEPS))
         steps = ceiling_divide(steps, splits)
     return steps * step, ceiling_divide(length, steps * step)

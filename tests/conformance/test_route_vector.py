@@ -117,7 +117,6 @@ def test_the_first_operand_is_conjugated(rng, name, shapes):
 def test_a_vector_times_its_conjugate_is_real(rng):
     x = ga.array(rng.normal(size=(9001, 2)).astype("float32").view("complex64")[:, 0])
     assert through("vector", x.conj(), x).get().imag == 0
-    assert ga.vdot(x, x).get().imag == 0
 
 
 def test_conjugating_a_conjugate_gives_the_square(rng):

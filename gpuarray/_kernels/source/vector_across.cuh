@@ -1,6 +1,8 @@
 // A matrix times vectors, where neighbouring threads read across the rows: see VectorSpec.
 
 using Sums = Sum[COUNT][WIDTH];
+constexpr bool BY_WORDS =
+    is_same<MATRIX_TYPE, boolean> && is_bool<Sum> && WIDTH >= 4 && COUNT == 1 && !PAIRED;
 
 // Moves over UNROLL packs, of which the first `left` exist. They are summed apart from the totals,
 // which so are rounded far less often.
@@ -16,6 +18,18 @@ INLINE void take_turns(Sums& totals, const Arguments& args, const char*& matrix,
     for (int v = 0; v < COUNT; v++) {
       factors[turn][v].load(x + v * args.x_next, inside && (v == 0 || v < args.vectors));
     }
+  }
+  if constexpr (BY_WORDS) {
+    // Whole words at a time: a byte is nonzero if any that is joined into it was.
+    MatrixPack<WIDTH> any = {};
+#pragma unroll
+    for (int i = 0; i < UNROLL * WIDTH / 4; i++) {
+      const int turn = i % UNROLL, word = i / UNROLL;
+      if (factors[turn][0].factor(0)) any.words.at[word] |= entries[turn].words.at[word];
+    }
+#pragma unroll
+    for (int i = 0; i < WIDTH; i++) totals[0][i] = add(totals[0][i], any.factor(i));
+    return;
   }
 #pragma unroll
   for (int i = 0; i < COUNT * WIDTH; i++) {
