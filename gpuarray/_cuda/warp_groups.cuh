@@ -71,7 +71,7 @@ __device__ __forceinline__ void hardware_load_fragment(unsigned (&words)[4], con
 // `across` to that for the next 8 lines. Adding 1 to the description moves it on by 16 bytes.
 __device__ __forceinline__ unsigned long long hardware_describe(const void* lines, int along,
                                                                 int across) {
-  return (unsigned long long)(across >> 4 | (SWIZZLE ? 2u << 30 : 0)) << 32 | (along >> 4) << 16 |
+  return (unsigned long long)(across >> 4) << 32 | (along >> 4) << 16 |
          (shared_address(lines) & 0x3ffff) >> 4;
 }
 
@@ -111,13 +111,4 @@ __device__ __forceinline__ void hardware_group_wait(float (&sums)[64]) {
 DEFINE_GROUP_MULTIPLY(hardware_group_multiply_float16, "f16.f16")
 DEFINE_GROUP_MULTIPLY(hardware_group_multiply_bfloat16, "bf16.bf16")
 
-// EXPERIMENT
-__device__ __forceinline__ void x_cluster_sync() { asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory"); }
-__device__ __forceinline__ void x_arrive(unsigned long long* barrier, int rank) {
-  asm volatile("{ .reg .b32 r; mapa.shared::cluster.u32 r, %0, %1; mbarrier.arrive.shared::cluster.b64 _, [r]; }" :: "r"(shared_address(barrier)), "r"(rank) : "memory");
-}
-__device__ __forceinline__ void x_multicast(void* target, const void* source, int bytes, unsigned long long* barrier) {
-  asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], [%1], %2, [%3], %4;"
-               :: "r"(shared_address(target)), "l"(source), "r"(bytes), "r"(shared_address(barrier)), "h"((unsigned short)3) : "memory");
-}
 #endif

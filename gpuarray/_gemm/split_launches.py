@@ -12,6 +12,8 @@ from gpuarray._gemm.split_schedule import Slab, jobs_of, slabs_of
 from gpuarray._kernels.specs import THREADS
 from gpuarray._kernels.split_specs import (
     MULTIPLY_THREADS,
+    PACK_CHUNKS,
+    PACK_LINES,
     PANEL,
     SplitGatherSpec,
     SplitMultiplySpec,
@@ -23,8 +25,6 @@ from gpuarray._runtime.dtypes import FLOAT32, FLOAT64
 
 _BYTES = np.dtype(np.uint8)
 _SYMMETRIES = ("", "symmetric", "hermitian")
-_PACK_LINES = 64  # that a block of the pack kernel takes
-X = dict(swizzle=False, cluster=1, turns=True, band=16, persistent=True, span=8, cut=True)
 
 
 def launches(
@@ -50,11 +50,6 @@ class _Round:
         first_matrix, top, left, first_k = starts
         multiprocessors = context.capabilities.multiprocessors
         jobs = jobs_of(slab, multiprocessors)
-        self._x = dict(X)
-        cl = X["cluster"]
-        if not X["cut"] or cl == 2:
-            t = slab.matrices * slab.matrix_tiles // cl
-            jobs = jobs._replace(uncut_tiles=t, cut_tiles=0, count=t)
         packed = slab.packed_panels
         self._parts = sum(packed) * slab.panel_bytes
         self._sizes = self._parts + jobs.parts * slab.tile_bytes
@@ -75,30 +70,29 @@ class _Round:
             words = (lines, slab.panels[i], slab.matrices if slab.stacked[i] else 1)
             axes = space_words([Axis(size, both[i : i + 1]) for size, both in batch])
             start = first_line * steps[-1] + first_k * k_stride
-            self._factors.append((start, offsets, (*words, steps[-1], k_stride, loads_whole, *axes)))
+            self._factors.append(
+                (start, offsets, (*words, steps[-1], k_stride, loads_whole, *axes))
+            )
         depth = slab.k * slab.parts
         headroom = (126 - (problem.k * slab.parts).bit_length()) // 2
         self._shared_words = (first_matrix, depth, slab.chunks, headroom)
 
-        span = X["span"]
-        a_blocks, b_blocks = (
-            panels * (PANEL // _PACK_LINES) * ceiling_divide(slab.chunks, span) for panels in packed
-        )
-        self._pack_words = (span, a_blocks, a_blocks + b_blocks)
+        panel_blocks = PANEL // PACK_LINES * ceiling_divide(slab.chunks, PACK_CHUNKS)
+        self._pack_words = (packed[0] * panel_blocks, sum(packed) * panel_blocks)
 
         row_stride = problem.n * slab.parts
         first_entry = (first_matrix * problem.m + top) * problem.n + left
         self._output = first_entry * problem.result.itemsize
         symmetry = _SYMMETRIES.index(problem.symmetry) if slab.is_triangle else 0
         self._tile_words = (row_stride, problem.m * row_stride, symmetry, first_k > 0)
-        self._tile_words += (slab.matrix_tiles // cl, *jobs[:4], X["band"] // cl)
+        self._tile_words += (slab.matrix_tiles, *jobs[:4])
 
         real = FLOAT64 if slab.real_bytes == 8 else FLOAT32
-        kind = (slab.pieces, real, slab.parts == 2, len(batch), X["swizzle"])
+        kind = (slab.pieces, real, slab.parts == 2, len(batch))
         types = (problem.a.dtype, problem.b.dtype)
         self._packs = [context.kernel(SplitPackSpec(*kind, *types, m)) for m in (True, False)]
-        self._multiply = context.kernel(SplitMultiplySpec(*kind, cl, X["turns"]))
-        self._multiply_blocks = min(jobs.count * cl, multiprocessors if X["persistent"] else 1 << 30)
+        self._multiply = context.kernel(SplitMultiplySpec(*kind))
+        self._multiply_blocks = min(jobs.count, multiprocessors)
         self._finishes = [(context.kernel(SplitWholeSpec(*kind, *types)), 2 * jobs.count)]
         if jobs.cut_tiles:
             blocks = jobs.cut_tiles * PANEL * PANEL // THREADS

@@ -13,9 +13,11 @@ from gpuarray._runtime.dtypes import DType
 PANEL = 128
 CHUNK = 32
 PIECE_BYTES = PANEL * CHUNK * 2
+PACK_LINES = 64  # that a block of the pack kernel takes
+PACK_CHUNKS = 4  # of each of them
 MULTIPLY_THREADS = 384
 _SHARED_BYTES = 227 << 10  # the most that a block may have
-_SIZES = {"PANEL": str(PANEL), "CHUNK": str(CHUNK)}
+_SIZES = {"PANEL": str(PANEL), "CHUNK": str(CHUNK), "PACK_CHUNKS": str(PACK_CHUNKS)}
 
 
 class SplitPackSpec(NamedTuple):
@@ -29,7 +31,6 @@ class SplitPackSpec(NamedTuple):
     real: DType
     is_complex: bool
     batch_ndim: int
-    swizzle: bool
     a: DType
     b: DType
     measures: bool
@@ -47,9 +48,6 @@ class SplitMultiplySpec(NamedTuple):
     real: DType
     is_complex: bool
     batch_ndim: int
-    swizzle: bool
-    cluster: int
-    turns: bool
 
     starts_early = True
 
@@ -57,7 +55,7 @@ class SplitMultiplySpec(NamedTuple):
         stage_bytes = 3 * self.pieces * PIECE_BYTES + 16  # three units and two barriers
         stages = _SHARED_BYTES // stage_bytes
         definitions = _SIZES | {"STAGES": str(stages)}
-        files = "split_layout split_tiles split_multiply"
+        files = "split_layout split_tiles split_store split_multiply"
         return Recipe(files, definitions, group_memory=stages * stage_bytes)
 
 
@@ -68,10 +66,8 @@ class SplitWholeSpec(NamedTuple):
     real: DType
     is_complex: bool
     batch_ndim: int
-    swizzle: bool
     a: DType
     b: DType
-    cluster: int = 1
 
     starts_early = True
 
@@ -86,8 +82,6 @@ class SplitGatherSpec(NamedTuple):
     real: DType
     is_complex: bool
     batch_ndim: int
-    swizzle: bool
-    cluster: int = 1
 
     starts_early = True
 

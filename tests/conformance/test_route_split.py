@@ -43,7 +43,9 @@ def by_split(a, b, precision="auto"):
     return through("split", ga.asarray(a), ga.asarray(b), precision=precision).get()
 
 
-@pytest.mark.parametrize(("m", "n", "k"), [(128, 256, 128), (33, 387, 131), (130, 40, 700)])
+@pytest.mark.parametrize(
+    ("m", "n", "k"), [(128, 256, 128), (33, 387, 128), (33, 34, 131), (130, 40, 700)]
+)
 def test_whole_tiles_edges_and_tiles_cut_along_k(rng, m, n, k):
     a, b = ga.asarray(normal(rng, m, k)), ga.asarray(normal(rng, k, n))
     assert np.array_equal(check(a, b), check(a, b))
@@ -60,6 +62,7 @@ def test_layouts(rng):
 def test_stacks_and_a_shared_operand(rng):
     a, b = ga.asarray(normal(rng, 3, 40, 128)), ga.asarray(normal(rng, 3, 128, 33))
     check(a, b)
+    check(a, b[1])
     check(a[::2], b[1])
     check(a[1], b[::-2])
 

@@ -84,7 +84,8 @@ def products(a, b, precision="auto"):
 
 @pytest.mark.parametrize("data", DATA)
 @pytest.mark.parametrize(
-    ("m", "n", "k"), [(4096, 4096, 256), (2048, 2048, 2048), (1500, 2500, 9002), (512, 512, 300_000)]
+    ("m", "n", "k"),
+    [(4096, 4096, 256), (2048, 2048, 2048), (1500, 2500, 9002), (512, 512, 300_000)],
 )
 def test_the_worst_entry_is_no_worse_than_the_plain_gemms(rng, data, m, n, k):
     a, b = data(rng, m, n, k)

@@ -6,9 +6,10 @@ plain GEMM. precision="fp16x3" asks for two float16 pieces and three products.
 
 from math import prod
 
+from gpuarray._core.axes import Axis, merged
 from gpuarray._gemm.choice import Choice, Launcher, scratch_limit
 from gpuarray._gemm.precision import Entry, why_no_hardware
-from gpuarray._gemm.problem import Problem
+from gpuarray._gemm.problem import Operand, Problem
 from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import COMPLEX64, FLOAT32, arithmetic_type
@@ -25,7 +26,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
             return reason
     elif any(entry.rounded) or entry.types[0] not in (FLOAT32, COMPLEX64):
         return "it is for float32 and complex64"
-    elif problem.k < _SHORTEST_K or min(problem.m, problem.n) < _NARROWEST:
+    elif problem.k < _SHORTEST_K or min(prod(problem.batch) * problem.m, problem.n) < _NARROWEST:
         return f"k is under {_SHORTEST_K}, or the result under {_NARROWEST} wide"
     if "warp_groups" not in capabilities.shortcuts:
         return "its kernel needs compute capability 9.0"
@@ -33,6 +34,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
     # Imported late, so that a program with no large products starts sooner.
     from gpuarray._gemm import split_schedule as schedule
 
+    problem = _folded(problem)
     parts = 2 if problem.result.kind == "c" else 1
     whole = schedule.Slab(
         prod(problem.batch),
@@ -62,4 +64,16 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         bind,
         slower=None if asked_for or ours < plain else "the plain GEMM is faster at this size",
         scratch=schedule.scratch_bytes(most, multiprocessors),
+    )
+
+
+def _folded(problem: Problem) -> Problem:
+    """A stack that meets one b is one taller matrix, if its rows are evenly spaced."""
+    a, b = problem.a, problem.b
+    rows = merged(map(Axis, (*problem.batch, problem.m), zip(a.strides[:-1])), 1)
+    if len(rows) > 1 or any(b.strides[:-2]) or problem.symmetry:
+        return problem
+    shape, strides = (rows[0].size, problem.k), (*rows[0].strides, a.strides[-1])
+    return problem._replace(
+        a=Operand(a.dtype, shape, strides, a.aligned), b=b.first_matrix, batch=()
     )

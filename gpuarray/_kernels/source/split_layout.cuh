@@ -3,6 +3,7 @@
 using Real = REAL_TYPE;
 using Piece = Either<PIECES == 3, bfloat16, float16>;
 
+constexpr int PARTS = IS_COMPLEX ? 2 : 1;  // reals in a number
 constexpr int RUN = 8;  // values of k in 16 bytes of a piece
 constexpr int RUNS = CHUNK / RUN;
 constexpr int PIECE_BYTES = PANEL * CHUNK * sizeof(Piece);
@@ -12,7 +13,6 @@ constexpr int UNIT_BYTES = PIECES * PIECE_BYTES;
 // fetches a unit. That is in blocks of 8 lines by one run.
 constexpr int BLOCK_BYTES = 8 * 16;
 INLINE int place_in_piece(int line, int run) {
-  if (SWIZZLE) return line * 64 + (run ^ (line >> 1 & 3)) * 16;
   return (line / 8 * RUNS + run) * BLOCK_BYTES + line % 8 * 16;
 }
 
@@ -47,7 +47,7 @@ constexpr int USUAL_SHIFT = 24;
 // With less, matrix units would lose bits to underflow that a float32 result has room for.
 constexpr int LEAST_SHIFT = 4;
 
-// A line is multiplied by 2^shift before it is split.
+// A line is multiplied by 2^shift before it is split. float16 has room for values under 2^15.
 INLINE int shift_of(uint32 size, const Factors& factors) {
   const int exponent = (int)size - SIZE_OF_ONE;
   if constexpr (PIECES == 2) return size ? 14 - exponent : 0;

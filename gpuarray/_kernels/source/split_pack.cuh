@@ -2,7 +2,6 @@
 
 struct Arguments {
   Factors factors;
-  int64 span;  // chunks that one block takes
   int64 a_blocks, blocks;
 };
 
@@ -43,12 +42,12 @@ template <class T, bool IS_B>
 INLINE void pack_block(const Arguments& args, int64 block) {
   const Factors& factors = args.factors;
   const Factor& factor = IS_B ? factors.b : factors.a;
-  const int64 spans = (factors.chunks + args.span - 1) / args.span;
+  const int64 spans = (factors.chunks + PACK_CHUNKS - 1) / PACK_CHUNKS;
   const int64 groups = factor.panels * (PANEL / LINES);
   // Neighbouring threads, and blocks, read neighbouring memory.
   const bool along_k = factor.k_stride == sizeof(T) || factor.k_stride == -(int64)sizeof(T);
   const int64 matrix = block / (spans * groups);
-  const int64 first = (along_k ? block % spans : block / groups % spans) * args.span;
+  const int64 first = (along_k ? block % spans : block / groups % spans) * PACK_CHUNKS;
   const int64 group = along_k ? block / spans % groups : block % groups;
   const int64 line = group * LINES + (along_k ? threadIdx.x / RUNS : threadIdx.x % LINES);
   const int run = along_k ? threadIdx.x % RUNS : threadIdx.x / LINES;
@@ -68,7 +67,7 @@ INLINE void pack_block(const Arguments& args, int64 block) {
   const Line<T, IS_B> source(factors, matrix, line);
   char* pieces =
       factor.pieces + panel * factors.chunks * UNIT_BYTES + place_in_piece(line % PANEL, run);
-  const int64 end = first + args.span < factors.chunks ? first + args.span : factors.chunks;
+  const int64 end = first + PACK_CHUNKS < factors.chunks ? first + PACK_CHUNKS : factors.chunks;
   Real largest = 0;
   bool loses_bits = false;
   for (int64 chunk = first; chunk < end; chunk += AHEAD) {

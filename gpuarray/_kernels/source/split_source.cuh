@@ -3,8 +3,6 @@
 // A complex product is a real one of twice the depth and width. A row of a is its parts in turn,
 // and a column of b makes two lines: (real, -imag, ...) and (imag, real, ...).
 
-constexpr int PARTS = IS_COMPLEX ? 2 : 1;
-
 template <class T, bool IS_B>
 struct Line {
   static constexpr int COUNT = RUN / PARTS;  // elements in a run

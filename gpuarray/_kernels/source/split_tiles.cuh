@@ -14,7 +14,6 @@ struct Arguments {
   int64 symmetry;
   int64 adds;  // to what the output holds
   int64 matrix_tiles, uncut_tiles, cut_tiles, part_chunks, jobs;
-  int64 band;
 };
 
 struct Job {
@@ -24,17 +23,17 @@ struct Job {
 };
 
 // With symmetry, only what reaches the diagonal or lies above it is computed.
-constexpr int ROWS_PER_COLUMN = IS_COMPLEX ? 1 : HALVES;  // of tiles, along the diagonal
+constexpr int ROWS_PER_COLUMN = HALVES / PARTS;  // of tiles, along the diagonal
+INLINE int diagonal_row(const Job& job, int half) { return (job.column + half) / PARTS; }
 INLINE bool is_wanted(const Arguments& args, const Job& job, int half) {
-  const int column = job.column + half;
-  return column < args.factors.b.panels &&
-         (args.symmetry == GENERAL || column / (IS_COMPLEX ? 2 : 1) >= job.row);
+  return job.column + half < args.factors.b.panels &&
+         (args.symmetry == GENERAL || diagonal_row(job, half) >= job.row);
 }
 
 // Tiles go down the columns of a band of rows, so that those in flight share their panels.
 INLINE void find_tile(const Arguments& args, int tile, Job& job) {
-  const int BAND = args.band;
-  const int rows = args.factors.a.panels / CLUSTER, columns = (args.factors.b.panels + 1) / HALVES;
+  constexpr int BAND = 16;
+  const int rows = args.factors.a.panels, columns = (args.factors.b.panels + 1) / HALVES;
   job.matrix = tile / (int)args.matrix_tiles;
   tile %= (int)args.matrix_tiles;
   int top = 0, column = 0, height;
@@ -57,7 +56,7 @@ INLINE void find_tile(const Arguments& args, int tile, Job& job) {
       }
     }
   }
-  job.row = (top + tile) * CLUSTER + blockIdx.x % CLUSTER;
+  job.row = top + tile;
   job.column = column * HALVES;
 }
 

@@ -62,7 +62,8 @@ INLINE void multiply_half(const Arguments& args, const Job& job, int half) {
   }
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) KERNEL_NAME(const Arguments args) {
+extern "C" __global__ void __launch_bounds__(THREADS, 8 / sizeof(Real))
+    KERNEL_NAME(const Arguments args) {
   follow_earlier_kernel();
   for (int64 index = blockIdx.x; index < args.jobs * HALVES; index += gridDim.x) {
     const Job job = find_job(args, index / HALVES);
