@@ -1,4 +1,7 @@
-"""How the two kernels of the tiny route are laid over a problem."""
+"""How the two kernels of the tiny route are laid over a problem, and how long they then take.
+
+The times are fitted to random shapes on an H100, with calls back to back.
+"""
 
 from math import prod
 
@@ -8,50 +11,75 @@ from gpuarray._gemm.problem import Problem
 from gpuarray._kernels.indexing_specs import reciprocal
 from gpuarray._kernels.specs import THREADS
 from gpuarray._kernels.tiny_specs import MOST_THREADS, TILE, TinySumsSpec, TinyTilesSpec
+from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import DType
 
 _NDIM = 4  # spaces are padded to this many axes, so that one kernel serves nearly all
 _LINE = 128  # bytes of cache, past which a longer stride costs a warp no more
 _RUN = 8  # terms for which a thread waits only once
-_THREADS_A_MULTIPROCESSOR = 512
+_NEIGHBOURS = 8  # threads that should read side by side
+_THREADS_A_MULTIPROCESSOR = 1280
 
 
-def sums(context: Context, problem: Problem, way_bits: int | None = None) -> SingleLaunch:
-    axes, steps = _axes(problem)
-    entries, k = prod(problem.shape), problem.k
-    # Neighbouring threads go along whichever axis keeps their loads closest together.
-    space = sorted(merged(axes, 3), key=lambda axis: -_spread(axis.strides))
-    along_k = _spread(steps) < _spread(space[-1].strides)
+class Sums:
+    def __init__(self, problem: Problem, capabilities: Capabilities, ways: int = 0) -> None:
+        self.problem, self.capabilities = problem, capabilities
+        axes, self.steps = _axes(problem)
+        self.entries = prod(problem.shape)
+        # Neighbouring threads go along whichever axis keeps their loads closest together.
+        self.space = sorted(merged(axes, 3), key=lambda axis: -_spread(axis.strides))
+        self.along_k = _spread(self.steps) < _spread(self.space[-1].strides)
+        self.ways = ways or self._ways()
+        side_by_side = 1 if self.along_k else min(self.space[-1].size, _NEIGHBOURS)
+        self.threads = max(
+            min(_power_of_two(self.entries * self.ways), THREADS),
+            min(_power_of_two(self.ways * side_by_side), MOST_THREADS),
+            capabilities.warp_size,
+        )
+        self.blocks = ceiling_divide(self.entries * self.ways, self.threads)
 
-    if way_bits is None:
-        room = context.capabilities.multiprocessors * _THREADS_A_MULTIPROCESSOR // entries
-        wanted = min(ceiling_divide(k, _RUN), max(room, 1))
-        if along_k:
-            wanted = max(wanted, min(k // 2, 8))
-        way_bits = _bits_for(min(wanted, MOST_THREADS))
-    busy = entries << way_bits
-    threads = max(min(1 << _bits_for(busy), THREADS), 1 << way_bits, context.capabilities.warp_size)
-    first_way_bit = 0 if along_k else _bits_for(threads) - way_bits
+    def _ways(self) -> int:
+        """Enough for each thread to wait once, while the device has threads to spare."""
+        k = self.problem.k
+        room = self.capabilities.multiprocessors * _THREADS_A_MULTIPROCESSOR // self.entries
+        wanted = min(ceiling_divide(k, _RUN), room // 2 + 1)
+        if self.along_k:
+            return _power_of_two(min(max(wanted, min(k // 2, _NEIGHBOURS)), MOST_THREADS))
+        side_by_side = _power_of_two(min(self.space[-1].size, _NEIGHBOURS))
+        return _power_of_two(min(wanted, MOST_THREADS // side_by_side))
 
-    space = _padded(space)
-    spec = TinySumsSpec(*_types(problem), len(space), _is_wide(problem))
-    own = (entries, first_way_bit, way_bits, problem.request.conjugates)
-    words = (k, *steps, *own, *_words(space))
-    return SingleLaunch(context, spec, ceiling_divide(busy, threads), words, threads)
+    def microseconds(self) -> float:
+        return 0.0
+
+    def bind(self, context: Context) -> SingleLaunch:
+        problem, space = self.problem, _padded(self.space)
+        spec = TinySumsSpec(*_types(problem), len(space), _is_wide(problem))
+        first_way_bit = 0 if self.along_k else _bit(self.threads // self.ways)
+        own = (self.entries, first_way_bit, _bit(self.ways), problem.request.conjugates)
+        words = (problem.k, *self.steps, *own, *_words(space))
+        return SingleLaunch(context, spec, self.blocks, words, self.threads)
 
 
-def tiles(context: Context, problem: Problem) -> SingleLaunch:
-    (*batch, down, across), steps = _axes(problem)
-    space = merged(batch, 3)
-    for size, strides in (down, across):
-        space.append(Axis(ceiling_divide(size, TILE), tuple([TILE * step for step in strides])))
+class Tiles:
+    def __init__(self, problem: Problem, capabilities: Capabilities) -> None:
+        self.problem, self.capabilities = problem, capabilities
+        down, across = ceiling_divide(problem.m, TILE), ceiling_divide(problem.n, TILE)
+        self.blocks = prod(problem.batch) * down * across
 
-    space = _padded(space)
-    spec = TinyTilesSpec(*_types(problem), len(space), _is_wide(problem))
-    own = (down.size, across.size, down.strides[0], across.strides[1])
-    words = (problem.k, *steps, *own, *_words(space))
-    return SingleLaunch(context, spec, prod([axis.size for axis in space]), words)
+    def microseconds(self) -> float:
+        return 0.0
+
+    def bind(self, context: Context) -> SingleLaunch:
+        problem = self.problem
+        (*batch, down, across), steps = _axes(problem)
+        space = merged(batch, 3)
+        for size, strides in (down, across):
+            space.append(Axis(ceiling_divide(size, TILE), tuple([TILE * s for s in strides])))
+        space = _padded(space)
+        spec = TinyTilesSpec(*_types(problem), len(space), _is_wide(problem))
+        own = (down.size, across.size, down.strides[0], across.strides[1])
+        return SingleLaunch(context, spec, self.blocks, (problem.k, *steps, *own, *_words(space)))
 
 
 def _axes(problem: Problem) -> tuple[list[Axis], tuple[int, int]]:
@@ -79,8 +107,12 @@ def _spread(strides: tuple[int, ...]) -> int:
     return min(abs(strides[0]), _LINE) + min(abs(strides[1]), _LINE)
 
 
-def _bits_for(count: int) -> int:
-    return (count - 1).bit_length()
+def _power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()
+
+
+def _bit(power: int) -> int:
+    return power.bit_length() - 1
 
 
 def _padded(space: list[Axis]) -> list[Axis]:

@@ -26,7 +26,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
     def bind(context: Context, kernel: str) -> Launcher:
         from gpuarray._gemm import tiny_launches
 
-        plan = tiny_launches.sums if kernel == "sums" else tiny_launches.tiles
-        return Launcher(f"tiny {kernel} kernel", plan(context, problem))
+        plan = tiny_launches.Sums if kernel == "sums" else tiny_launches.Tiles
+        return Launcher(f"tiny {kernel} kernel", plan(problem, capabilities).bind(context))
 
     return Choice(entry.name, bind, ("sums",) if mirrored else ("sums", "tiles"), slower=slower)

@@ -12,10 +12,11 @@ struct Space {
 // unsigned, since those past the end may wrap.
 template <class T, int N>
 INLINE void load_run(T (&run)[N], const char* base, Index offset, Index step, int count) {
+  const char* first = base + (Offset)offset;
 #pragma unroll
   for (int i = 0; i < N; i++) {
     run[i] = {};
-    if (i < count) run[i] = *(const T*)(base + (Offset)(offset + i * step));
+    if (i < count) run[i] = *(const T*)(first + i * (int64)(Offset)step);
   }
 }
 
