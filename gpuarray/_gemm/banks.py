@@ -18,9 +18,10 @@ class Access(NamedTuple):
 
     staging: Staging
     itemsize: int
-    order: tuple[int, ...]  # of depth (0), side (1) and stack (2), from the fastest
+    order: list[int]  # of depth (0), side (1) and stack (2), from the fastest
     sizes: tuple[int, int]
     tile: tuple[int, int]
+    pad_cycles: float  # what padding adds to the staging, for each tile
 
 
 class Arrangement(NamedTuple):
@@ -123,9 +124,8 @@ def _cycles(access: Access, staging: Staging, lanes: list[tuple[int, int, int]])
     addresses = tuple([matrix * matrix_step + i * down + j * across for matrix, i, j in lanes])
     run = staging.side_run * staging.depth_run
     passes = _passes(addresses, max(run * size, 4))
-    # Padding wastes room and makes conflicts while staging, so it has to earn its place.
-    padded = 1 + (staging.line_pad > 0) / 8 + (staging.plane_pad > 0) / 16
-    return depth * side / run * (passes + 0.25) * padded
+    pads = (staging.line_pad > 0) + (staging.plane_pad > 0)
+    return depth * side / run * (passes + 0.25) + pads * access.pad_cycles
 
 
 @lru_cache(maxsize=1024)

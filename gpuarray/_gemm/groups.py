@@ -17,6 +17,8 @@ _LINE = 128  # bytes that memory delivers best together
 _BLOCK = 128
 _FEWEST_TILES = 64  # in a group
 _SUM_BYTES = 128  # of registers, in a tile
+_PAD_CYCLES = (3, 3, 0.5)
+_FIT = False
 _DEPTH, _SIDE, _STACK = range(3)
 
 
@@ -73,9 +75,10 @@ def plan_launch(problem: Problem) -> Launch:
         stagings = [_staging(stack, group, row) for stack in stacks]
         tile = _tile(problem, stacks, group)
         shapes = ((k, tile[0]), (k, tile[1]), (tile[1], tile[0]))
+        tiles = ceiling_divide(m, tile[0]) * ceiling_divide(n, tile[1])
         accesses = [
-            Access(staging, stack.itemsize, tuple(stack.order), stack.sizes, shape)
-            for staging, stack, shape in zip(stagings, stacks, shapes, strict=True)
+            Access(staging, x.itemsize, x.order, x.sizes, shape, cost * x.matrix_bytes / 4 / tiles)
+            for staging, x, shape, cost in zip(stagings, stacks, shapes, _PAD_CYCLES, strict=True)
         ]
         if arrangement := arranged(*accesses, group=group, limit=_SHARED):
             break
@@ -83,10 +86,13 @@ def plan_launch(problem: Problem) -> Launch:
         group //= 2
     abreast, spread, (left, right, result) = arrangement
 
+    turns = ceiling_divide(tiles * group, _BLOCK)
+    block = max(ceiling_divide(tiles * group, 32 * turns) * 32, 64) if _FIT else _BLOCK
+    steps = 4 if problem.result.itemsize == 1 else max(left.depth_run, right.depth_run)
     mirrored = bool(problem.symmetry) and problem.result.kind == "c"
     spec = BatchedSpec(
-        *(problem.a.dtype, problem.b.dtype, problem.result, m, n, k, len(axes), _BLOCK, group),
-        *(*tile, max(left.depth_run, right.depth_run), abreast, spread),
+        *(problem.a.dtype, problem.b.dtype, problem.result, m, n, k, len(axes), block, group),
+        *(*tile, steps, abreast, spread),
         *(mirrored, mirrored and problem.symmetry == "hermitian", (left, right, result)),
     )
     row_groups = ceiling_divide(row, group)

@@ -1,5 +1,20 @@
 // One array's share of a group of matrices, in shared memory: see Staging in batched_specs.py.
 
+// Element `i`, counting along the three axes, and then so many planes further.
+struct Place {
+  uint32 i, planes;
+};
+
+// Bools are multiplied as bytes, which is quicker. A sum of a few such products cannot wrap to 0.
+constexpr bool LOGICAL = is_same<OUTPUT_TYPE, boolean>;
+using Sum = Either<LOGICAL, uint32, Accumulator<OUTPUT_TYPE>>;
+
+template <class T>
+INLINE Sum factor_of(T element) {
+  if constexpr (LOGICAL) return cast<boolean>(element).bits;
+  else return to_factor<OUTPUT_TYPE>(element);
+}
+
 template <class T, int FAST, int MIDDLE, int SLOW, int STACK_AXIS, int JOINED, int PIECE,
           bool SHIFTED, bool LISTED, int LINE_PAD, int PLANE_PAD, int MATRIX_STEP, int SIDE_STEP,
           int DEPTH_STEP, int SIDE_RUN, int DEPTH_RUN, int ROOM>
@@ -21,73 +36,85 @@ struct StagedGroup {
   INLINE uint32 shift() const { return SHIFTED ? (uint64)start / sizeof(T) % PIECE : 0; }
   INLINE uint32 end() const { return STACK_AXIS == 2 && SLOW > 1 ? count * PLANE : SIZE; }
 
-  INLINE bool has_piece(uint32 i) const {
-    const uint32 matrix = STACK_AXIS == 0 ? i % FAST : STACK_AXIS == 1 ? i / FAST % MIDDLE : 0;
-    return i + PIECE <= end() && matrix < count;
+  INLINE T* in_shared(Place place) const {
+    const uint32 i = place.i, ahead = place.planes * (PLANE + MIDDLE * LINE_PAD + PLANE_PAD);
+    return memory.at + (shift() + i + i / FAST * LINE_PAD + i / PLANE * PLANE_PAD + ahead);
   }
 
-  INLINE T* in_shared(uint32 i) const {
-    return memory.at + (shift() + i + i / FAST * LINE_PAD + i / PLANE * PLANE_PAD);
-  }
-
-  INLINE char* in_global(uint32 i) const {
-    const uint32 places[3] = {i % FAST, i / FAST % MIDDLE, i / PLANE};
+  INLINE char* in_global(Place place) const {
+    const uint32 i = place.i, along[3] = {i % FAST, i / FAST % MIDDLE, i / PLANE + place.planes};
     char* address = start + (DENSE ? i : i % (JOINED == 2 ? PLANE : JOINED ? FAST : 1)) * sizeof(T);
 #pragma unroll
     for (int axis = JOINED; axis < 3; axis++) {
       const bool listed = LISTED && axis == STACK_AXIS;
-      address += listed ? memory.offsets[places[axis]] : places[axis] * strides[axis];
+      address += listed ? memory.offsets[along[axis]] : along[axis] * strides[axis];
     }
     return address;
   }
 
-  // Calls `write(i, read(i))` for this thread's pieces, with several reads in flight.
+  // Where the block covers whole planes in a turn, a thread keeps its place in them.
+  static constexpr int PLANES = DENSE ? 0 : BLOCK * PIECE / PLANE;
+  static constexpr int LEAP = PLANES ? PLANES * PLANE : BLOCK * PIECE;
+  static constexpr int TURNS = (SIZE + LEAP - 1) / LEAP;
+
+  INLINE Place piece(uint32 turn) const {
+    const uint32 i = head() + threadIdx.x * PIECE;
+    return PLANES ? Place{i, turn * PLANES} : Place{i + turn * LEAP, 0};
+  }
+
+  INLINE bool has(Place place) const {
+    const uint32 i = place.i;
+    const uint32 matrix = STACK_AXIS == 0 ? i % FAST : STACK_AXIS == 1 ? i / FAST % MIDDLE : 0;
+    return (!PLANES || i < LEAP) && i + place.planes * PLANE + PIECE <= end() && matrix < count;
+  }
+
+  // Calls `write(place, read(place))` for this thread's pieces, with several reads in flight.
   template <class Read, class Write>
   INLINE void for_each_piece(Read read, Write write) const {
-    constexpr int LEAP = BLOCK * PIECE, NEEDED = (SIZE + LEAP - 1) / LEAP;
-    constexpr int TURNS = NEEDED < 8 ? NEEDED : 8;
+    constexpr int MOST = sizeof(Piece) < 4 ? 16 : 8, HELD = TURNS < MOST ? TURNS : MOST;
 #pragma unroll 1
-    for (uint32 i = head() + threadIdx.x * PIECE; i < end(); i += TURNS * LEAP) {
-      decltype(read(0)) held[TURNS];
+    for (uint32 first = 0; first < TURNS; first += HELD) {
+      Piece held[HELD];
 #pragma unroll
-      for (int turn = 0; turn < TURNS; turn++) {
-        if (has_piece(i + turn * LEAP)) held[turn] = read(i + turn * LEAP);
+      for (int i = 0; i < HELD; i++) {
+        if (has(piece(first + i))) held[i] = read(piece(first + i));
       }
 #pragma unroll
-      for (int turn = 0; turn < TURNS; turn++) {
-        if (has_piece(i + turn * LEAP)) write(i + turn * LEAP, held[turn]);
+      for (int i = 0; i < HELD; i++) {
+        if (has(piece(first + i))) write(piece(first + i), held[i]);
       }
     }
   }
 
   // A dense group may begin and end within a piece. Those elements go one to a thread.
   INLINE uint32 head() const { return (PIECE - shift()) % PIECE; }
-  INLINE bool has_loose_element(uint32& i) const {
+  INLINE bool has_loose_element(Place& place) const {
     if (!DENSE || PIECE == 1 || (!SHIFTED && PLANE % PIECE == 0)) return false;
     const uint32 body = end() > head() ? (end() - head()) / PIECE * PIECE : 0;
-    i = threadIdx.x < head() ? threadIdx.x : threadIdx.x + body;
-    return i < end();
+    place = {threadIdx.x < head() ? threadIdx.x : threadIdx.x + body, 0};
+    return place.i < end();
   }
 
   INLINE void fetch() const {
 #ifdef HARDWARE_COPY_AHEAD
     if constexpr (sizeof(Piece) >= 4) {
-#pragma unroll 4
-      for (uint32 i = head() + threadIdx.x * PIECE; i < end(); i += BLOCK * PIECE) {
-        if (has_piece(i)) hardware_copy_ahead<sizeof(Piece)>(in_shared(i), in_global(i));
+#pragma unroll 8
+      for (uint32 turn = 0; turn < TURNS; turn++) {
+        const Place place = piece(turn);
+        if (has(place)) hardware_copy_ahead<sizeof(Piece)>(in_shared(place), in_global(place));
       }
     } else
 #endif
     {
-      for_each_piece([&](uint32 i) { return *(const Piece*)in_global(i); },
-                     [&](uint32 i, Piece piece) { *(Piece*)in_shared(i) = piece; });
+      for_each_piece([&](Place place) { return *(const Piece*)in_global(place); },
+                     [&](Place place, Piece value) { *(Piece*)in_shared(place) = value; });
     }
   }
 
   INLINE void deliver() const {
-    for_each_piece([&](uint32 i) { return *(const Piece*)in_shared(i); },
-                   [&](uint32 i, Piece piece) { *(Piece*)in_global(i) = piece; });
-    if (uint32 i; has_loose_element(i)) *(T*)in_global(i) = *in_shared(i);
+    for_each_piece([&](Place place) { return *(const Piece*)in_shared(place); },
+                   [&](Place place, Piece value) { *(Piece*)in_global(place) = value; });
+    if (Place place; has_loose_element(place)) *(T*)in_global(place) = *in_shared(place);
   }
 
   // `side` is a row of a or of the result, or a column of b.
@@ -95,8 +122,8 @@ struct StagedGroup {
     return memory.at + (shift() + matrix * MATRIX_STEP + side * SIDE_STEP + depth * DEPTH_STEP);
   }
 
-  template <class Factor, int STEPS, int SIDES>
-  INLINE void read(Factor (&factors)[STEPS][SIDES], int matrix, int side, int depth) const {
+  template <int STEPS, int SIDES>
+  INLINE void read(Sum (&factors)[STEPS][SIDES], int matrix, int side, int depth) const {
     const T* corner = element(matrix, side, depth);
 #pragma unroll
     for (int step = 0; step < STEPS; step += DEPTH_RUN) {
@@ -106,13 +133,13 @@ struct StagedGroup {
         const auto run = load_pack<T, RUN>((const char*)first);
 #pragma unroll
         for (int i = 0; i < RUN; i++) {
-          factors[step + i % DEPTH_RUN][line + i % SIDE_RUN] = to_factor<OUTPUT_TYPE>(run.at[i]);
+          factors[step + i % DEPTH_RUN][line + i % SIDE_RUN] = factor_of(run.at[i]);
         }
       }
     }
   }
 
-  template <class Sum, int HEIGHT, int WIDTH>
+  template <int HEIGHT, int WIDTH>
   INLINE void write(const Sum (&sums)[HEIGHT][WIDTH], int matrix, int top, int left) const {
     T* corner = element(matrix, top, left);
 #pragma unroll
@@ -135,7 +162,7 @@ struct StagedGroup {
 // Fills the shared memory of two operands, with all of their reads in flight together.
 template <class A, class B>
 INLINE void fetch_both(const A& a, const B& b) {
-  uint32 i, j;
+  Place i, j;
   const bool loose_a = a.has_loose_element(i), loose_b = b.has_loose_element(j);
   A_TYPE from_a;
   B_TYPE from_b;
