@@ -1,4 +1,4 @@
-"""Layouts whose rows start on 16-byte boundaries, which the fastest kernels of a BLAS need."""
+"""Layouts whose rows start and end on 16-byte boundaries, as the fastest BLAS kernels need."""
 
 from math import prod
 
@@ -6,7 +6,7 @@ from gpuarray._core.axes import ceiling_divide
 from gpuarray._gemm.problem import Operand
 from gpuarray._runtime.dtypes import DType
 
-_LINE = 16
+LINE = 16  # bytes
 _CACHE_LINE = 128
 _LONG_ROW = 1024  # bytes from which rows are padded to whole cache lines
 
@@ -17,33 +17,28 @@ def by_rows(operand: Operand) -> Operand:
 
 
 def alignment(operand: Operand) -> int:
-    """The bytes, up to 16, that are known to divide the address of every row."""
+    """The bytes, up to 16, that are known to divide the address and the length of every row."""
     itemsize = operand.dtype.itemsize
     if not operand.aligned:
         return itemsize
-    bits = _LINE
-    for stride in by_rows(operand).strides[:-1]:
+    rows = by_rows(operand)
+    bits = LINE | rows.shape[-1] * itemsize
+    for stride in rows.strides[:-1]:
         bits |= stride * itemsize
     return bits & -bits
 
 
 def is_aligned(operand: Operand) -> bool:
-    return alignment(operand) == _LINE
+    return alignment(operand) == LINE
 
 
 def aligned_layout(dtype: DType, shape: tuple[int, ...], by_columns: bool = False) -> Operand:
-    """A dense layout but for a gap after each row, which BLAS never reads."""
+    """Dense, but that there may be a gap after each row, which BLAS never reads."""
     if by_columns:
         return aligned_layout(dtype, (*shape[:-2], shape[-1], shape[-2])).transposed
-    unit = (_CACHE_LINE if shape[-1] * dtype.itemsize >= _LONG_ROW else _LINE) // dtype.itemsize
+    unit = (_CACHE_LINE if shape[-1] * dtype.itemsize >= _LONG_ROW else LINE) // dtype.itemsize
     pitch = ceiling_divide(shape[-1], unit) * unit
     return Operand.dense(dtype, (*shape[:-1], pitch))._replace(shape=shape)
-
-
-def staged_layout(dtype: DType, shape: tuple[int, ...], by_columns: bool = False) -> Operand:
-    """For a copy that is made anyway: aligned, unless its rows would be mostly gap."""
-    is_short = shape[-2 if by_columns else -1] * dtype.itemsize < _LINE
-    return (Operand.dense if is_short else aligned_layout)(dtype, shape, by_columns)
 
 
 def room_for(layout: Operand) -> int:

@@ -125,7 +125,7 @@ def through_blas(
     """BLAS writes the result if `in_place`, or else a float32 array that may be wider."""
     left, right = (stage.layout for stage in stages)
     shape = (*problem.batch, problem.m, problem.n)
-    padded_shape = (*shape[:-1], right.shape[-1])
+    padded_shape = (*problem.batch, left.shape[-2], right.shape[-1])
     options, activation = None, None
     if algorithm is not None:
         options, activation = fused(problem, left, right, context.capabilities)
@@ -152,7 +152,7 @@ def through_blas(
 
         if not in_place:
             finish = scales.undo_into if scales else copy_into
-            finish(result.reshape(shape), target[..., : problem.n])
+            finish(result.reshape(shape), target[..., : problem.m, : problem.n])
         elif scales:
             scales.finish(result)
         elif activation:

@@ -6,18 +6,18 @@ from typing import NamedTuple
 from gpuarray._core.array import ndarray
 from gpuarray._core.axes import Axis, ceiling_divide, merged
 from gpuarray._core.launch import launch
-from gpuarray._gemm.alignment import is_aligned
+from gpuarray._gemm.alignment import LINE, is_aligned
 from gpuarray._gemm.problem import Operand
-from gpuarray._kernels.aligning_specs import LINE, RealignSpec
+from gpuarray._kernels.aligning_specs import RealignSpec
 from gpuarray._kernels.specs import THREADS
 from gpuarray._runtime.context import Context
 
-TURNS = 2
+_TURNS = 2
 _LARGEST = 2**30  # bytes in a row, and lines in all: the kernel counts them in 32 bits
 
 
 class Move(NamedTuple):
-    """One copy. The target is dense, or an aligned layout whose gaps may be overwritten."""
+    """One copy. The target's matrices may be the larger, and are then padded with zeros."""
 
     source: Operand
     target: Operand
@@ -42,11 +42,11 @@ def realigner(
 ) -> Callable[[ndarray, ndarray, ndarray], None]:
     """Gives `run(target, first, last)`, which makes one move or two in a single launch."""
     (first_lines, first), (last_lines, last) = _described(moves[0]), _described(moves[-1])
-    blocks = first_blocks = ceiling_divide(first_lines, THREADS * TURNS)
+    blocks = first_blocks = ceiling_divide(first_lines, THREADS * _TURNS)
     if len(moves) > 1:
-        blocks += ceiling_divide(last_lines, THREADS * TURNS)
+        blocks += ceiling_divide(last_lines, THREADS * _TURNS)
     words = (first_blocks, blocks, *first, *last)
-    kernel = context.kernel(RealignSpec(TURNS))
+    kernel = context.kernel(RealignSpec(_TURNS))
 
     def run(target: ndarray, first: ndarray, last: ndarray) -> None:
         launch(kernel, blocks, target, (first, last, target, *words))
@@ -68,19 +68,16 @@ def _described(move: Move) -> tuple[int, tuple[int, ...]]:
     """The lines to write, and the kernel's `Copy`."""
     source, target = _by_rows(move)
     matrices, (source_matrix, target_matrix) = _batch_axes(source, target)[0]
-    rows, length = source.shape[-2], source.shape[-1] * source.dtype.itemsize
+    itemsize, source_rows, rows = source.dtype.itemsize, source.shape[-2], target.shape[-2]
+    length, room = source.shape[-1] * itemsize, target.shape[-1] * itemsize
     source_row, target_row = source.byte_strides[-2], target.byte_strides[-2]
-    if is_aligned(target) and target_row >= length:
-        lines = ceiling_divide(length, LINE)
-        room = lines * LINE
-    else:
-        lines, room = ceiling_divide(length + LINE - source.dtype.itemsize, LINE), length
-    reach = max(0, (matrices - 1) * source_matrix) + max(0, (rows - 1) * source_row) + length
+    lines = ceiling_divide(room + (0 if is_aligned(target) else LINE - itemsize), LINE)
+    reach = max(0, (matrices - 1) * source_matrix) + max(0, (source_rows - 1) * source_row) + length
     count = matrices * rows * lines
     return count, (
         *(move.source_start, source_row, source_matrix, move.source_start + reach),
         *(move.target_start, target_row, target_matrix),
-        *(length, room, count, *_divisor(lines), *_divisor(rows)),
+        *(source_rows, length, room, count, *_divisor(lines), *_divisor(rows)),
     )
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.element import Scalar, scalar
 from gpuarray._core.elementwise import evaluate_into
-from gpuarray._gemm.alignment import room_for, staged_layout
+from gpuarray._gemm.alignment import room_for
 from gpuarray._gemm.calls import is_expressible, operands_to_spread
 from gpuarray._gemm.precision import Entry
 from gpuarray._gemm.problem import Operand, Problem
@@ -52,15 +52,18 @@ def plain_stages(
             stages.append(Stage(source))
         else:
             # Keeping the orientation spares the copy a transposition, which BLAS does for free.
-            layout = staged_layout(stored, source.shape, source.by_columns)
+            layout = Operand.dense(stored, source.shape, source.by_columns)
             stages.append(converted(source, layout, dtype, entry if rounded else None))
     return stages
 
 
 def converted(
-    source: Operand, layout: Operand, dtype: DType, rounding: Entry | None = None
+    source: Operand, layout: Operand, dtype: DType, rounding: Entry | None = None, summed: int = -1
 ) -> Stage:
-    """The operand's values as `dtype` has them, held in `layout`."""
+    """The operand's values as `dtype` has them, held in `layout`, which may be the larger.
+
+    It is padded with zeros along the axis `summed`. Other padding feeds only unwanted results.
+    """
     expression = Expression((source.dtype,))
     limit: Scalar | None = None
     if rounding is not None:
@@ -76,8 +79,17 @@ def converted(
     if dtype not in (expression.result, layout.dtype):
         expression = expression.then("cast", dtype)
 
+    filled = layout._replace(shape=source.shape)
+    gap = list(layout.shape)
+    gap[summed] -= source.shape[summed]
+    gap_start = source.shape[summed] * layout.byte_strides[summed]
+    zero = scalar(0, layout.dtype)
+
     def convert(target: ndarray, operand: ndarray, multiplier: ndarray | None) -> None:
         second = [x for x in (multiplier, limit) if x is not None]
-        evaluate_into(layout.view(target), expression, source.view(operand), *second)
+        evaluate_into(filled.view(target), expression, source.view(operand), *second)
+        if gap[summed]:
+            padding = target._view(gap, layout.byte_strides, gap_start)
+            evaluate_into(padding, Expression((layout.dtype,)), zero)
 
     return Stage(layout, convert)

@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 from gpuarray._kernels.recipe import Recipe
 
-LINE = 16  # bytes
-
 
 class RealignSpec(NamedTuple):
     """Copy the contiguous rows of one or two stacks of matrices, from and to any even addresses.

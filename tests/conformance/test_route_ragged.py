@@ -19,15 +19,27 @@ def on_a_gpu(device):
         pytest.skip("the route is for GPUs")
 
 
-def check(rng, left, right, layouts=("contiguous",) * 2, dtypes=("float16",) * 2, dtype=None):
+def check(
+    rng,
+    left,
+    right,
+    layouts=("contiguous",) * 2,
+    dtypes=("float16",) * 2,
+    dtype=None,
+    precision="auto",
+):
     a, b = (
         Twin(small_integers(rng, shape, own), layout)
         for shape, own, layout in zip((left, right), dtypes, layouts, strict=True)
     )
-    actual = through("ragged", a.device, b.device, dtype=dtype)
-    assert_equal(actual, exact_product(a.host, b.host, dtype=dtype))
+    options = {"dtype": dtype, "precision": precision}
+    schemes = answer_of("ragged", a.device, b.device, **options).variants
+    for scheme in schemes:
+        actual = through("ragged", a.device, b.device, variant=scheme, **options)
+        assert_equal(actual, exact_product(a.host, b.host, dtype=dtype))
     a.check()
     b.check()
+    return schemes
 
 
 @pytest.mark.parametrize("right", ["contiguous", "transposed"])
@@ -59,6 +71,25 @@ def test_long_rows_and_several_blocks(rng):
     check(rng, (19, 5), (5, 1031), dtypes=(BFLOAT16,) * 2, dtype="float32")
 
 
+@pytest.mark.parametrize("n", range(121, 128))
+@pytest.mark.parametrize("m", [16, 21])
+def test_a_wide_result_is_written_in_place_by_phases(m, n, rng):
+    assert any(
+        scheme.in_phases for scheme in check(rng, (m, 16), (16, n), ("contiguous", "transposed"))
+    )
+    assert any(scheme.in_phases for scheme in check(rng, (3, m, 9), (9, n)))
+
+
+@pytest.mark.composed
+@pytest.mark.parametrize("layout", ["contiguous", "transposed", "stepped"])
+@pytest.mark.parametrize("shapes", [((21, 9), (9, 123)), ((2, 16, 9), (2, 9, 16))], ids=str)
+@pytest.mark.parametrize("dtypes", ["float32 float32", "float64 float32", "float16 float32"])
+@pytest.mark.parametrize("mode", ["tf32", "fp16", "bf16"])
+def test_reduced_precision(mode, dtypes, shapes, layout, rng):
+    if (mode, dtypes) != ("bf16", "float16 float32"):
+        check(rng, *shapes, (layout, layout), dtypes.split(), precision=mode)
+
+
 @pytest.mark.parametrize(
     ("left", "right"), [((3, 5, 17), (3, 17, 7)), ((3, 5, 17), (17, 7)), ((5, 17), (2, 3, 17, 7))]
 )
@@ -72,6 +103,18 @@ def test_rows_in_reverse_repeated_or_stepped(rng):
     row, b = small_integers(rng, 17, "float16"), small_integers(rng, (17, 11), "float16")
     actual = through("ragged", ga.broadcast_to(ga.asarray(row), (9, 17)), ga.asarray(b))
     assert_exact_product(actual, np.broadcast_to(row, (9, 17)), b)
+
+
+@pytest.mark.parametrize("n", [16, 123])
+def test_the_result_may_start_anywhere_and_nothing_else_is_written(n, rng):
+    a, b = small_integers(rng, (21, 9), "float16"), small_integers(rng, (9, n), "float16")
+    left, right = ga.asarray(a), ga.asarray(b)
+    choice = answer_of("ragged", left, right)
+    for scheme in choice.variants:
+        out = Twin(np.full((21, n), np.nan, "float16"), "misaligned")
+        choice.bind(left._context, scheme).run(left, right, out.device, None)
+        out.host[...] = exact_product(a, b)
+        out.check()
 
 
 @pytest.mark.parametrize("special", [np.nan, np.inf])
@@ -88,7 +131,7 @@ def test_nan_and_infinity_reach_exactly_their_outputs(special, rng):
         ((513, 9), (9, 515), 150_000),
         ((513, 9), (9, 16), 10_000),
         ((8, 16), (16, 513), 14_000),
-        ((5, 9, 17), (17, 11), 3000),
+        ((5, 9, 17), (5, 17, 11), 3000),
         ((2, 2, 257, 9), (2, 2, 9, 3), 13_000),
     ],
     ids=str,

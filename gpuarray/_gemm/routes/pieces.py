@@ -31,8 +31,6 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
     def bind(context: Context, variant: None) -> Launcher:
         return _launcher(context, problem)
 
-    if capabilities.multiprocessors == 1:  # with no matrix units, there is nothing to fall from
-        return Choice(entry.name, bind)
     device = f"{capabilities.label} ({capabilities.name})"
     refused = f"The kernel for fp16x3 did not take this product on {device}."
     return Choice("float32", bind, fallback=why_no_hardware(entry, capabilities) or refused)

@@ -18,10 +18,9 @@ struct Divisor {
 struct Copy {
   int64 source_start, source_row, source_matrix, source_end;
   int64 target_start, target_row, target_matrix;
-  int64 length;  // of a row, under 2^31
-  int64 room;    // what may be written of a row of the target: the length, or more if it is padded
-  int64 count;   // of lines in all
-  Divisor lines, rows;  // for each row; in each matrix
+  int64 source_rows, source_length, target_length;  // what the source lacks is written as zeros
+  int64 count;                                      // of lines in all
+  Divisor lines, rows;                              // for each row; in each matrix of the target
 };
 
 struct Arguments {
@@ -60,10 +59,11 @@ INLINE Line shifted(const Line& low, const Line& high, int shift) {
 
 INLINE void copy_lines(const Copy& copy, const char* source, char* target, uint32 block) {
   const char* end = source + copy.source_end;
-  const int length = (int)copy.length, room = (int)copy.room;
+  const int room = (int)copy.target_length;
   Line low[TURNS], high[TURNS];
   char* targets[TURNS];
-  int places[TURNS], shifts[TURNS];  // a place is where in its row a line of the target starts
+  // Where in its row a line of the target starts, and how much of the source's row is left there.
+  int places[TURNS], lefts[TURNS], shifts[TURNS];
 #pragma unroll
   for (int turn = 0; turn < TURNS; turn++) {
     const uint32 index = (block * TURNS + turn) * THREADS + threadIdx.x;
@@ -75,21 +75,28 @@ INLINE void copy_lines(const Copy& copy, const char* source, char* target, uint3
         source + copy.source_start + matrix * copy.source_matrix + row * copy.source_row + place;
     const int shift = (int)((uint64)from % 16);
     from -= shift;
-    const bool needs_low = place < length && place - shift > -16;
-    const bool needs_high = shift != 0 && place - shift + 16 < length;
+    const int left = row < (uint32)copy.source_rows ? (int)copy.source_length - place : 0;
+    const bool needs_low = left > 0 && place - shift > -16;
+    const bool needs_high = shift != 0 && left > 16 - shift;
     low[turn] = high[turn] = {};
     if (from + 32 <= end) {
       if (needs_low) low[turn] = *(const Line*)from;
       if (needs_high) high[turn] = *(const Line*)(from + 16);
-    } else if (place < length) {
+    } else {
       if (needs_low) low[turn] = load_up_to(from, end);
       if (needs_high) high[turn] = load_up_to(from + 16, end);
     }
-    targets[turn] = to + place, places[turn] = place, shifts[turn] = shift;
+    targets[turn] = to + place, places[turn] = place, lefts[turn] = left, shifts[turn] = shift;
   }
 #pragma unroll
   for (int turn = 0; turn < TURNS; turn++) {
-    const Line line = shifted(low[turn], high[turn], shifts[turn]);
+    Line line = shifted(low[turn], high[turn], shifts[turn]);
+    if (lefts[turn] < 16) {
+#pragma unroll
+      for (int i = 0; i < 4; i++) {
+        line.at[i] &= lefts[turn] > 4 * i + 2 ? ~0u : lefts[turn] > 4 * i ? 0xffffu : 0;
+      }
+    }
     const int place = places[turn];
     if (place >= 0 && place + 16 <= room) {
       *(Line*)targets[turn] = line;
@@ -105,9 +112,7 @@ INLINE void copy_lines(const Copy& copy, const char* source, char* target, uint3
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) KERNEL_NAME(const Arguments args) {
-#ifdef HARDWARE_EARLY_START
-  hardware_follow_earlier_kernel();
-#endif
+  follow_earlier_kernel();
   const uint32 first_blocks = (uint32)args.first_blocks;
   for (uint32 block = blockIdx.x; block < (uint32)args.blocks; block += gridDim.x) {
     if (block < first_blocks) copy_lines(args.copies[0], args.sources[0], args.target, block);
