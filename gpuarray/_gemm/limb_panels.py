@@ -135,7 +135,7 @@ def _limbs(problem: Problem, layout: Layout, side: int, corner: Panel, panel: Pa
     spec = CutLimbsSpec(source.dtype, problem.result, count, whole, block_lines, len(axes))
     along_k, start = ceiling_divide(panel.k, CUT_DEPTH), layout.starts[side]
     blocks = matrices * ceiling_divide(padded_lines, block_lines) * along_k
-    words = (offset, start, lines, between, along, panel.k, padded_lines, side == _B)
-    words += (corner.matrices, matrices, *space_words(axes))
+    stack = (corner.matrices, matrices, *space_words(axes))
+    words = (offset, start, lines, between, along, panel.k, padded_lines, side == _B, *stack)
     packed = Operand.dense(INT8, (matrices, padded_lines, count * along_k * CUT_DEPTH))
     return _Limbs(_SCRATCH, start, packed, _Launch(spec, blocks, side, _SCRATCH, words))

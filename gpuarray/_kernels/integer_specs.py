@@ -1,7 +1,7 @@
 """Kernels that multiply integers by limbs: signed 8-bit digits, which matrix units take.
 
-Lines are the rows of a or the columns of b. Three words give them: how many, and the strides between
-them and along k. `whole` says that they are contiguous along k, in aligned runs of four.
+Lines are the rows of a or the columns of b. Three words give them: how many, and the strides
+between them and along k. `whole` says that they are contiguous along k, in aligned runs of four.
 """
 
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from gpuarray._kernels.recipe import Recipe
 from gpuarray._runtime.dtypes import DType
 
 CUT_DEPTH = 128  # steps of k that a block cuts, and the multiple to which it pads k
+TILE_DEPTH = 32  # steps of k that one matrix instruction covers
 JOIN_ROWS, JOIN_COLUMNS = 8, 256  # of the result, for a block
 
 
@@ -52,10 +53,11 @@ class JoinLimbsSpec(NamedTuple):
 class LimbTilesSpec(NamedTuple):
     """A whole product on the warps' matrix instructions, in square tiles of `side`.
 
-    With several parts of k, each adds atomically to a cleared output of at least 32 bits.
+    It needs a block for each part of each tile. With several parts of k, each adds atomically to a
+    cleared output of at least 32 bits.
 
     Words: addresses of a, b and the output; the lines of a, then of b; k, the length of a part,
-    parts, batches; the batch shape; batch strides of a, then of b.
+    parts; tiles in all, down a matrix and across it; the batch shape; batch strides of a, then b.
     """
 
     a: DType
@@ -66,11 +68,10 @@ class LimbTilesSpec(NamedTuple):
     a_whole: bool
     b_whole: bool
     side: int
-    depth: int  # steps of k held in shared memory at once
-    resident: int
+    resident: int  # blocks that a multiprocessor should have registers for
     batch_ndim: int
 
     starts_early = True
 
     def recipe(self) -> Recipe:
-        return Recipe("limbs limb_tiles")
+        return Recipe("limbs limb_tiles", {"DEPTH": str(TILE_DEPTH)})

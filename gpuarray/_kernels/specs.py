@@ -13,6 +13,7 @@ from gpuarray._runtime.dtypes import DType
 
 THREADS = 256  # in every block
 MATMUL_TILE = 64  # rows and columns of the result that a block computes
+MATMUL_TEAM = 128  # the threads of that block
 PACK_RUN = 16  # values that a thread of the pack and quantize kernels writes with one store
 PACK_SPAN = 8  # neighbouring threads that read one stretch of memory when it transposes
 
@@ -144,7 +145,7 @@ class MatmulSpec(NamedTuple):
     batch_ndim: int
 
     def recipe(self) -> Recipe:
-        return Recipe("matmul")
+        return Recipe("matmul", {"TEAM": str(MATMUL_TEAM)})
 
 
 class PackSpec(NamedTuple):

@@ -205,7 +205,7 @@ def test_the_result_type_widens_operands_only_where_it_must(dtype, result, compu
     [(512, 512, 512, "tiled"), (8, 8, 64, "tiled"), (4096, 1, 64, "dots"), (32, 32, 10**6, "dots")],
 )
 def test_integers_take_the_kernel_that_fills_the_device(m, n, k, route):
-    assert planned(HOPPER, operand("int32", m, k), operand("int32", k, n)).route == route
+    assert planned(nvidia((8, 0)), operand("int32", m, k), operand("int32", k, n)).route == route
 
 
 @pytest.mark.parametrize("sizes", [(2**31, 2, 2), (2, 2**31, 2), (2, 2, 2**31)])

@@ -16,6 +16,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
     if "int8" in capabilities.closed_gates:
         return capabilities.closed_gates["int8"]
     from gpuarray._gemm.digits import limbs_of
+    from gpuarray._gemm.integer_costs import blas_time, dots_time, tiled_times
     from gpuarray._gemm.limb_layout import lay_out
 
     limbs = limbs_of(problem.a.dtype, problem.b.dtype, problem.result)
@@ -28,5 +29,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
 
         return bind_panels(context, problem, layout)
 
-    slower = None if min(problem.m, problem.n, problem.k) >= 1024 else "it is small"
+    others = min(dots_time(problem), *tiled_times(problem, capabilities).values())
+    pays = blas_time(problem, layout, capabilities) < others
+    slower = None if pays else "the product is too small or too shallow to pay for its passes"
     return Choice(entry.name, bind, needs="int8", slower=slower, scratch=layout.scratch)

@@ -1,17 +1,24 @@
-"""Integer and bool matrices, by our own tiled kernel: exact, wrapping, in any layout."""
+"""Integer and bool matrices, by our own tiled kernels: exact, wrapping, in any layout.
+
+One is plain arithmetic, for any device and for a very short k. The other cuts its tiles into limbs
+for the warps' matrix instructions, and can share out a long k.
+"""
 
 from math import prod
+from typing import TYPE_CHECKING
 
-from gpuarray._core.array import ndarray
 from gpuarray._core.axes import Axis, ceiling_divide, merged, space_words
-from gpuarray._core.launch import launch
+from gpuarray._core.launch import SingleLaunch
 from gpuarray._gemm.choice import Choice, Launcher
 from gpuarray._gemm.precision import Entry
 from gpuarray._gemm.problem import Problem
-from gpuarray._kernels.specs import MATMUL_TILE, MatmulSpec
+from gpuarray._kernels.specs import MATMUL_TEAM, MATMUL_TILE, MatmulSpec
 from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.context import Context
-from gpuarray._runtime.dtypes import EXACT
+from gpuarray._runtime.dtypes import EXACT, INT32
+
+if TYPE_CHECKING:
+    from gpuarray._gemm.integer_costs import Tiling
 
 _THINNEST = 8  # below this, nearly all of a tile would be padding
 _LONG = 4096  # a k from which a few tiles would keep the rest of the device idle for long
@@ -20,32 +27,47 @@ _LONG = 4096  # a k from which a few tiles would keep the rest of the device idl
 def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | str:
     if problem.result not in EXACT:
         return "it is for integers and bools"
-    a, b, m, n, k = problem.a, problem.b, problem.m, problem.n, problem.k
-    batches = prod(problem.batch)
+    m, n, batches = problem.m, problem.n, prod(problem.batch)
     tiles = batches * ceiling_divide(m, MATMUL_TILE) * ceiling_divide(n, MATMUL_TILE)
-    slower = None
-    if capabilities.multiprocessors > 1:
-        if min(m, n) < _THINNEST:
-            slower = f"the result is under {_THINNEST} wide"
-        elif k >= _LONG and 16 * tiles <= capabilities.multiprocessors:
-            slower = "there are too few tiles to share out so long a k"
 
-    def bind(context: Context, variant) -> Launcher:
-        if variant is not None:
-            return bind_tiles(context, problem, variant)
-        a_strides, b_strides = a.byte_strides, b.byte_strides
-        axes = merged(map(Axis, problem.batch, zip(a_strides, b_strides, strict=True)), 2)
-        spec = MatmulSpec(a.dtype, b.dtype, problem.result, len(axes))
-        words = (m, n, k, batches, *a_strides[-2:], *b_strides[-2:], *space_words(axes))
+    def bind(context: Context, tiling: "Tiling | None") -> Launcher:
+        if tiling is None:
+            return _bind_plain(context, problem, tiles)
+        from gpuarray._gemm.limb_tiles import bind_tiles
 
-        def run(a: ndarray, b: ndarray, result: ndarray, terms: object) -> None:
-            launch(context.kernel(spec), tiles, result, (a, b, result, *words))
+        return bind_tiles(context, problem, tiling)
 
-        return Launcher("tiled kernel", run)
+    slower = _why_plain_is_slower(problem, tiles, capabilities)
+    if "warp_tiles" not in capabilities.shortcuts:
+        return Choice(entry.name, bind, slower=slower)
+    from gpuarray._gemm.integer_costs import dots_time, tiled_times
 
-    variants = (None,)
-    if "warp_tiles" in capabilities.shortcuts:
-        from gpuarray._gemm.limb_tiles import bind_tiles, tilings
+    times = tiled_times(problem, capabilities)
+    variants = tuple(times)
+    if "own_routes" in capabilities.shortcuts:
+        variants = tuple(sorted(times, key=times.__getitem__))
+        is_slower = dots_time(problem) < times[variants[0]]
+        slower = "nearly all of a tile would be padding" if is_slower else None
+    # Parts of k are added atomically, which takes 32 bits.
+    widens = problem.result.itemsize < INT32.itemsize and any(v and v.parts > 1 for v in variants)
+    scratch = batches * m * n * INT32.itemsize if widens else 0
+    return Choice(entry.name, bind, variants, slower=slower, scratch=scratch)
 
-        variants = (None, *tilings(problem, capabilities))
-    return Choice(entry.name, bind, variants, slower=slower)
+
+def _why_plain_is_slower(problem: Problem, tiles: int, capabilities: Capabilities) -> str | None:
+    if capabilities.multiprocessors == 1:
+        return None
+    if min(problem.m, problem.n) < _THINNEST:
+        return f"the result is under {_THINNEST} wide"
+    if problem.k >= _LONG and 16 * tiles <= capabilities.multiprocessors:
+        return "there are too few tiles to share out so long a k"
+    return None
+
+
+def _bind_plain(context: Context, problem: Problem, tiles: int) -> Launcher:
+    a_strides, b_strides = problem.a.byte_strides, problem.b.byte_strides
+    axes = merged(map(Axis, problem.batch, zip(a_strides, b_strides, strict=True)), 2)
+    spec = MatmulSpec(problem.a.dtype, problem.b.dtype, problem.result, len(axes))
+    sizes = (problem.m, problem.n, problem.k, prod(problem.batch))
+    words = (*sizes, *a_strides[-2:], *b_strides[-2:], *space_words(axes))
+    return Launcher("tiled kernel", SingleLaunch(context, spec, tiles, words, MATMUL_TEAM))

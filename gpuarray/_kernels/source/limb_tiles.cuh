@@ -7,7 +7,7 @@ constexpr int WEIGHTS = A_LIMBS + B_LIMBS - 1 < sizeof(OUTPUT_TYPE) ? A_LIMBS + 
 // The warps form a grid of 2 by 4, and an instruction covers 16 rows by 8 columns.
 constexpr int DOWN = SIDE / 2 / 16, ACROSS = SIDE / 4 / 8;
 constexpr int PITCH = SIDE + 8;  // spreads a warp's accesses over the banks
-static_assert(THREADS == 8 * WARP_SIZE);
+static_assert(THREADS == 8 * WARP_SIZE && DEPTH == 32);
 
 using Sums = int32[WEIGHTS][DOWN][ACROSS][4];
 
@@ -30,9 +30,8 @@ struct Arguments {
 INLINE int first_row() { return threadIdx.x / 128 * (SIDE / 2) + threadIdx.x % 32 / 4; }
 INLINE int warp_column() { return threadIdx.x / 32 % 4 * (SIDE / 4); }
 
-// Over 32 steps of k, from quad `first`.
-INLINE void multiply(Sums& sums, const Shared& shared, int first) {
-  const int quad = first + threadIdx.x % 4, column = warp_column() + threadIdx.x % 32 / 4;
+INLINE void multiply(Sums& sums, const Shared& shared) {
+  const int quad = threadIdx.x % 4, column = warp_column() + threadIdx.x % 32 / 4;
   uint32 b[B_LIMBS][ACROSS][2];
 #pragma unroll
   for (int turn = 0; turn < B_LIMBS * ACROSS * 2; turn++) {
@@ -87,7 +86,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) KERNEL_NAME(cons
   const uint32 tiles = args.tiles, down = args.down, across = args.across;
   const uint32 part = blockIdx.x < tiles ? 0 : blockIdx.x / tiles, tile = blockIdx.x - part * tiles;
   const uint32 band = across > 1 ? tile / across : tile, batch = down > 1 ? band / down : band;
-  const int64 top = (int64)(band - batch * down) * SIDE, left = (int64)(tile - band * across) * SIDE;
+  const int64 top = (int64)(band - batch * down) * SIDE;
+  const int64 left = (int64)(tile - band * across) * SIDE;
   const int64 start = (int64)part * (uint32)args.part_length;
   Cutter<A_TYPE, A_WHOLE, SIDE, DEPTH> a(
       args.a + batch_offset(batch, args.batch_shape, args.a_batch), args.rows, top, start);
@@ -101,10 +101,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) KERNEL_NAME(cons
   for (bool filled = false;; filled = true, steps -= DEPTH) {
     a.load(steps);
     b.load(steps);
-    if (filled) {
-#pragma unroll
-      for (int quad = 0; quad < DEPTH / 4; quad += 8) multiply(sums, shared, quad);
-    }
+    if (filled) multiply(sums, shared);
     __syncthreads();
     if (steps <= 0) break;
     a.store(shared.limbs.a);

@@ -1,0 +1,84 @@
+"""Microseconds that each way of multiplying integers takes, as fitted on compute capability 9.0."""
+
+from math import prod
+from typing import NamedTuple
+
+from gpuarray._core.axes import ceiling_divide
+from gpuarray._gemm.digits import limbs_of
+from gpuarray._gemm.limb_layout import Layout
+from gpuarray._gemm.problem import Problem
+from gpuarray._kernels.integer_specs import TILE_DEPTH
+from gpuarray._kernels.specs import MATMUL_TILE
+from gpuarray._runtime.capabilities import Capabilities
+
+_BYTES_PER_MICROSECOND = 2.7e6
+_LAUNCH = 5.0
+# For each side of a tile, TILE_DEPTH steps of k on a multiprocessor: loading, and a pair of limbs.
+_TILE_STEP = {32: (0.12, 0.013), 64: (0.24, 0.043), 128: (0.45, 0.17)}
+_LOAD_LATENCY = 0.18
+_PLAIN_STEP = 0.042  # one step of k for a tile in plain arithmetic, up to 32 bits
+_GEMM_SIDE, _GEMM_STEP = 128, 0.003  # BLAS's tile, and one step of k for it
+_GEMM_CALL, _GEMM_START = 11.5, 7.0  # on the host, and on the device
+
+
+class Tiling(NamedTuple):
+    """A performance key of the tiled kernel on limbs."""
+
+    side: int
+    parts: int  # of k
+
+    def __str__(self) -> str:
+        return f"limbs in tiles of {self.side}, k in {self.parts}"
+
+
+def count_tiles(problem: Problem, side: int) -> int:
+    return prod(problem.batch) * ceiling_divide(problem.m, side) * ceiling_divide(problem.n, side)
+
+
+def tiled_times(problem: Problem, capabilities: Capabilities) -> dict[Tiling | None, float]:
+    """None stands for plain arithmetic."""
+    types = (problem.a.dtype, problem.b.dtype, problem.result)
+    pairs, size = limbs_of(*types).pairs, problem.result.itemsize
+    processors, steps = capabilities.multiprocessors, ceiling_divide(problem.k, TILE_DEPTH)
+
+    turns = ceiling_divide(count_tiles(problem, MATMUL_TILE), processors)
+    plain = _PLAIN_STEP * (4 if size == 8 else 1) * problem.k + 0.25 + 0.05 * size
+    times: dict[Tiling | None, float] = {None: _LAUNCH + (turns + 1) * plain}
+    for side, (loading, pair) in _TILE_STEP.items():
+        if side > 64 and any(dtype.itemsize > 1 for dtype in types):
+            continue  # it would not fit in registers or shared memory
+        tiles, step = count_tiles(problem, side), loading + pairs * pair
+        filling = (min(each * processors // tiles, steps // 2) for each in (2, 4))
+        for parts in {1, *filter(None, filling)}:
+            # The kernel needs a block for each, and cuts a very long k unasked.
+            if tiles * max(parts, ceiling_divide(problem.k, 2**14)) > capabilities.max_blocks:
+                continue
+            length, turns = ceiling_divide(steps, parts), ceiling_divide(tiles * parts, processors)
+            device = turns * (step * (length + 1.3) + 0.15) + length * _LOAD_LATENCY
+            launches = 1 if parts == 1 else 2 if size >= 4 else 3
+            times[Tiling(side, parts)] = max(device + 2 * launches, launches * _LAUNCH)
+    return times
+
+
+def blas_time(problem: Problem, layout: Layout, capabilities: Capabilities) -> float:
+    limbs, (matrices, m, n, k) = layout.limbs, layout.panel
+    weights, (_, of_a, of_both) = len(limbs.weights), layout.starts
+    cut = of_both + of_a * problem.a.dtype.itemsize / limbs.a
+    cut += (of_both - of_a) * problem.b.dtype.itemsize / limbs.b
+    sums = 4 * weights * matrices * m * n
+    joined = 0 if layout.writes_result else sums + matrices * m * n * problem.result.itemsize
+
+    tiles = matrices * ceiling_divide(m, _GEMM_SIDE) * ceiling_divide(n, _GEMM_SIDE)
+    # With few tiles BLAS splits k, at about half its best speed.
+    processors = capabilities.multiprocessors
+    turns = min(ceiling_divide(tiles, processors), 2 * tiles / processors)
+    multiplying = max(turns * limbs.pairs * k * _GEMM_STEP, sums / _BYTES_PER_MICROSECOND)
+    device = (cut + joined) / _BYTES_PER_MICROSECOND + multiplying + weights * _GEMM_START
+    return layout.panels * max(device, (weights + 1) * _GEMM_CALL)
+
+
+def dots_time(problem: Problem) -> float:
+    """The reduction kernel reads both factors of every term."""
+    terms = prod(problem.batch) * problem.m * problem.n * (problem.k + 8)
+    size = max(problem.a.dtype.itemsize, problem.b.dtype.itemsize)
+    return 3 * _LAUNCH + 2 * terms * size / _BYTES_PER_MICROSECOND
