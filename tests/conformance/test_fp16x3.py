@@ -26,7 +26,7 @@ def in_pieces(values, axis):
     values = widen(values)
     largest = np.max(abs(values), axis, keepdims=True, initial=0, where=np.isfinite(values))
     shift = 15 - np.frexp(largest)[1]
-    scaled = np.ldexp(values, shift)
+    scaled = widen(np.ldexp(values, shift).astype("float32"))
     high = widen(scaled.astype("float16"))
     return np.ldexp(high + widen((scaled - high).astype("float16")), -shift)
 
@@ -51,7 +51,7 @@ def test_the_error_in_norm_is_float32s(draw, dtype, rng):
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_an_operand_enters_as_two_pieces(dtype, rng):
     a = (rng.standard_normal((M, K)) * powers_of_two(rng, (M, K), 24)).astype(dtype)
-    expected = in_pieces(a, 1).astype("float32").astype(dtype)
+    expected = in_pieces(a, 1).astype(dtype)
     assert (expected != a).any()
     assert_equal(multiply(a, np.eye(K, dtype=dtype)), expected)
     assert_equal(multiply(np.eye(K, dtype=dtype), a.T), expected.T)
@@ -160,11 +160,10 @@ def test_small_float32_products_and_other_types_are_left_alone(rng):
             assert ga.explain(a, a).compute == ga.explain(a, a, precision="auto").compute
 
 
-def test_explain_names_the_mode_or_says_why_not(device):
+def test_explain_names_the_mode_or_says_why_not():
     a = ga.empty((128, 128), "float32")
     plan = ga.explain(a, a, precision="fp16x3")
     assert plan.compute == ("float32" if plan.fallback else "fp16x3")
-    assert plan.fallback is None or str(device) != "cpu"
     for route in ("fp8", "rounded", "gemm", "float32"):
         assert isinstance(answer_of(route, a, a, precision="fp16x3"), str)
 

@@ -1,8 +1,8 @@
 """What precision="fp16x3" means, on any device: its float16 pieces, multiplied in float32.
 
 Each row of a and column of b is scaled by the power of two that brings its largest finite
-magnitude into [2^14, 2^15). A value x then enters as high + low, where high = float16(x) and
-low = float16(x - high). The scales are undone exactly.
+magnitude into [2^14, 2^15). A value x, rounded to float32, then enters as high + low, where
+high = float16(x) and low = float16(x - high). The scales are undone exactly.
 """
 
 from gpuarray._core.array import ndarray, new_array
@@ -69,13 +69,13 @@ def _split(dtype: DType) -> Expression:
     steps = (
         Step("exponent", (largest,), (FLOAT64,), INT32),
         Step("subtract", (top, exponent), (INT32, INT32), INT32),
-        Step("ldexp", (value, shift), (real, INT32), real),
+        Step("ldexp", (value, shift), (real, INT32), FLOAT32),
         Step("cast", (x,), (FLOAT16,), FLOAT16),
-        Step("subtract", (x, high), (real, real), real),
+        Step("subtract", (x, high), (FLOAT32, FLOAT32), FLOAT32),
         Step("cast", (rest,), (FLOAT16,), FLOAT16),
         Step("add", (high, low), (FLOAT32, FLOAT32), FLOAT32),
         # An infinity's low piece is NaN.
-        Step("isfinite", (x,), (real,), BOOL),
+        Step("isfinite", (x,), (FLOAT32,), BOOL),
         Step("where", (finite, both, high), (BOOL, FLOAT32, FLOAT32), FLOAT32),
     )
     return Expression((dtype, FLOAT64, INT32), steps)
