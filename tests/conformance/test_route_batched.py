@@ -123,6 +123,20 @@ def test_matrices_with_zero_strides_and_overlapping_ones():
     assert_exact_product(through("batched", a, b), a.get(), b.get())
 
 
+@pytest.mark.composed
+@pytest.mark.parametrize("order", "KC")
+@pytest.mark.parametrize(
+    "subscripts", ["nij,njk->nik", "ij,njk->nik", "ijn,jkn->ikn", "npji,nkj->npki", "nij,nkj->kni"]
+)
+def test_einsum_of_small_matrices(subscripts, order):
+    rng, sizes = np.random.default_rng(7), {"n": 5000, "p": 2, "i": 4, "j": 5, "k": 3}
+    shapes = [[sizes[x] for x in term] for term in subscripts.split("->")[0].split(",")]
+    hosts = [small_integers(rng, shape, "float32") for shape in shapes]
+    found = ga.einsum(subscripts, *map(ga.asarray, hosts), order=order)
+    assert_equal(found, np.einsum(subscripts, *hosts))
+    assert order == "K" or found.flags.c_contiguous
+
+
 @pytest.mark.hardware
 def test_more_than_2_to_the_31_elements():
     count, period = 2**31 // 9 + 1000, 1009

@@ -9,6 +9,7 @@ from gpuarray._gemm.precision import Entry
 from gpuarray._gemm.problem import Problem
 from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.context import Context
+from gpuarray._runtime.dtypes import DType
 
 _LONGEST_SIDE = 128
 _MOST_BYTES = 40 << 10  # of one product's three matrices, which must fit in shared memory
@@ -25,16 +26,17 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
     if any(entry.rounded):
         return "it does not round its operands"
 
+    slower = None if is_small(m, n, k, result) else "the matrices are large enough for BLAS"
+
     def bind(context: Context, variant: None) -> Launcher:
         from gpuarray._gemm.groups import plan_launch
 
         spec, blocks, words = plan_launch(problem)
         return Launcher("batched kernel", SingleLaunch(context, spec, blocks, words, spec.block))
 
-    return Choice(entry.name, bind, slower=_why_slower(problem))
+    return Choice(entry.name, bind, slower=slower)
 
 
-def _why_slower(problem: Problem) -> str | None:
-    if max(problem.m, problem.n, problem.k) > 32:
-        return "the matrices are large enough for BLAS"
-    return None
+def is_small(m: int, n: int, k: int, dtype: DType) -> bool:
+    """Whether stacks of such products are quickest here."""
+    return max(m, n, k) <= 32

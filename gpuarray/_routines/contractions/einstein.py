@@ -14,7 +14,7 @@ from gpuarray._core.product import checked_precision
 from gpuarray._core.transfer import as_arrays
 from gpuarray._core.ufunc import checked_output
 from gpuarray._gemm.problem import common_type, result_type
-from gpuarray._routines.contractions.network import Path, Types, contract
+from gpuarray._routines.contractions.network import Means, Path, contract
 from gpuarray._routines.contractions.subscripts import Labels, parse, split_arguments
 from gpuarray._routines.contractions.terms import Goal, Stage, Term, shape_of
 from gpuarray._routines.copying import check_cast, checked_order
@@ -69,7 +69,8 @@ def einsum(
         # Unless it optimizes, NumPy adds into `out`, which then counts as an operand.
         dtype, arrays = _cast_operands(arrays, None if optimized else out, dtype, casting)
     layouts = tuple([(x.dtype, x.shape, x.strides) for x in arrays])
-    plan = _plan(subscripts, layouts, dtype, order, optimized, path)
+    small_stacks = precision == "auto" and "own_routes" in arrays[0]._context.capabilities.shortcuts
+    plan = _plan(subscripts, layouts, dtype, order, optimized, path, small_stacks)
 
     if out is not None and not _fits(plan.shape, out.shape):
         raise ValueError(f"out has shape {out.shape}, but {subscripts!r} gives {plan.shape}")
@@ -181,6 +182,7 @@ def _plan(
     order: str,
     optimized: bool,
     path: Path | None,
+    small_stacks: bool,
 ) -> _Plan:
     inputs, output, sizes = parse(subscripts, [shape for _, shape, _ in layouts], optimized)
     shape, wanted = shape_of(output, sizes), output[::-1] if order == "F" else output
@@ -188,8 +190,8 @@ def _plan(
         return _Plan(shape, list(map(output.index, wanted)), None)
     terms = [_term(labels, *layout) for labels, layout in zip(inputs, layouts, strict=True)]
     goal = Goal(dtype, tuple([x for x in wanted if sizes[x] > 1]), strict=order != "K")
-    types = Types(dtype, dtype if optimized else arithmetic_type(dtype))
-    stage = contract(terms, sizes, goal, types, path)
+    means = Means(dtype, dtype if optimized else arithmetic_type(dtype), small_stacks)
+    stage = contract(terms, sizes, goal, means, path)
     laid_out = iter(stage.result.strides)
     axes = [output.index(next(laid_out) if sizes[x] > 1 else x) for x in wanted]
     return _Plan(shape, axes, stage)

@@ -27,9 +27,12 @@ Path = tuple[tuple[int, ...], ...]
 _ALWAYS_ALLOWED = 1 << 24  # elements of a partial result
 
 
-class Types(NamedTuple):
+class Means(NamedTuple):
+    """The types that a contraction works in, and what it may ask of the planner."""
+
     whole: DType
     partial: DType  # of partial results
+    small_stacks: bool  # stacks of small matrices are multiplied quickly
 
 
 class _Join(NamedTuple):
@@ -40,16 +43,16 @@ class _Join(NamedTuple):
 
 
 def contract(
-    terms: Sequence[Term], sizes: Sizes, goal: Goal, types: Types, path: Path | None
+    terms: Sequence[Term], sizes: Sizes, goal: Goal, means: Means, path: Path | None
 ) -> Stage:
     everything = labels_in(terms)
     # One pass over a term that has every label is the least that any order could cost.
     is_one_pass = len(everything) in [len(term.strides) for term in terms]
     if is_one_pass and len(terms) != 2 and len(terms) <= MOST_FUSED:
-        return fused(terms, sizes, goal, types.whole)
+        return fused(terms, sizes, goal, means.whole)
     joins = _joins(terms, goal, path or _best_path(terms, sizes, goal))
     held = sum(volume(term.strides, sizes) for term in terms) + volume(goal.labels, sizes)
-    return _within(max(2 * held, _ALWAYS_ALLOWED), terms, sizes, goal, types, joins)
+    return _within(max(2 * held, _ALWAYS_ALLOWED), terms, sizes, goal, means, joins)
 
 
 def _best_path(terms: Sequence[Term], sizes: Sizes, goal: Goal) -> Path:
@@ -90,13 +93,13 @@ def _joins(terms: Sequence[Term], goal: Goal, path: Path) -> list[_Join]:
 
 
 def _within(
-    limit: int, terms: Sequence[Term], sizes: Sizes, goal: Goal, types: Types, joins: list[_Join]
+    limit: int, terms: Sequence[Term], sizes: Sizes, goal: Goal, means: Means, joins: list[_Join]
 ) -> Stage:
     """The joins, with no partial result of more than `limit` elements."""
     largest = max((join.kept for join in joins), key=lambda labels: volume(labels, sizes))
     pieces = ceiling_divide(volume(largest, sizes), limit)
     if pieces == 1:
-        return _chained(terms, sizes, goal, types, joins)
+        return _chained(terms, sizes, goal, means, joins)
 
     label = max(largest, key=sizes.__getitem__)
     length, is_summed = sizes[label], label not in goal.labels
@@ -105,7 +108,7 @@ def _within(
     slices = {}
     for size in {step, length % step} - {0}:
         less = {**sizes, label: size}
-        stage = _within(limit, terms, less, Goal(total.dtype, goal.labels), types, joins)
+        stage = _within(limit, terms, less, Goal(total.dtype, goal.labels), means, joins)
         slices[size] = stage, shape_of(goal.labels, less), stage.result.along(goal.labels)
     add = Expression((total.dtype, total.dtype)).then("add", total.dtype, 1)
     count, strides = volume(goal.labels, sizes), total.along(goal.labels)
@@ -133,27 +136,27 @@ def _within(
 
 
 def _chained(
-    terms: Sequence[Term], sizes: Sizes, goal: Goal, types: Types, joins: list[_Join]
+    terms: Sequence[Term], sizes: Sizes, goal: Goal, means: Means, joins: list[_Join]
 ) -> Stage:
     # Labels that are summed soonest go last, so that they lie together when their turn comes.
     last_kept = {x: turn for turn, join in enumerate(joins) for x in join.kept}
     ranking = [*goal.labels, *sorted(last_kept, key=lambda x: -last_kept[x])]
     values, stages = list(terms), []
     for join in joins:
-        aim = Goal(types.partial, tuple(sorted(join.kept, key=ranking.index)))
+        aim = Goal(means.partial, tuple(sorted(join.kept, key=ranking.index)))
         sources = [values[number] for number in join.sources]
         if join is joins[-1]:
             # A product in a narrower type would round its operands first.
-            is_wide = types.partial != types.whole and max(join.sources) >= len(terms)
-            aim = goal._replace(dtype=types.partial) if is_wide else goal
+            is_wide = means.partial != means.whole and max(join.sources) >= len(terms)
+            aim = goal._replace(dtype=means.partial) if is_wide else goal
         if len(sources) == 1:
-            stage = fused(sources, sizes, aim, types.whole)
+            stage = fused(sources, sizes, aim, means.whole)
         else:
-            stage = pair(sources[0], sources[1], sizes, aim, types.whole)
+            stage = pair(sources[0], sources[1], sizes, aim, means.whole, means.small_stacks)
         stages.append((stage, join.sources))
         values.append(stage.result)
     if aim.dtype != goal.dtype or (goal.strict and tuple(stage.result.strides) != goal.labels):
-        stages.append((fused([stage.result], sizes, goal, types.whole), (len(values) - 1,)))
+        stages.append((fused([stage.result], sizes, goal, means.whole), (len(values) - 1,)))
     *earlier, (last, last_sources) = stages
     if not earlier and last_sources == (0, 1):
         return last

@@ -9,6 +9,7 @@ from gpuarray._core.array import ndarray
 from gpuarray._core.axes import Axis, merged
 from gpuarray._core.elementwise import copy_into
 from gpuarray._core.product import multiply
+from gpuarray._gemm.routes.batched import is_small
 from gpuarray._routines.contractions.fused import fused
 from gpuarray._routines.contractions.subscripts import Labels
 from gpuarray._routines.contractions.terms import Goal, Sizes, Stage, Term, shape_of, volume
@@ -38,8 +39,11 @@ class _Option(NamedTuple):
     layout: Labels  # of the result
 
 
-def pair(a: Term, b: Term, sizes: Sizes, goal: Goal, dtype: DType) -> Stage:
-    """Each label is in both terms or in the goal."""
+def pair(a: Term, b: Term, sizes: Sizes, goal: Goal, dtype: DType, stacks: bool) -> Stage:
+    """Each label is in both terms or in the goal.
+
+    `stacks` says that the planner has a quick route for stacks of small matrices.
+    """
     own = [tuple([x for x in goal.labels if x not in other.strides]) for other in (b, a)]
     shared = [x for x in goal.labels if x in a.strides and x in b.strides]
     summed = [x for x in a.strides if x not in goal.labels]
@@ -49,12 +53,38 @@ def pair(a: Term, b: Term, sizes: Sizes, goal: Goal, dtype: DType) -> Stage:
     # The right operand supplies the result's fastest axis.
     swapped = [x for x in goal.labels if x not in shared][-1] in a.strides
     terms = (b, a) if swapped else (a, b)
-    options = _options(terms, own[::-1] if swapped else own, shared, summed, sizes, goal)
+    own = own[::-1] if swapped else own
+    if stacks and (small := _small_stack(terms, own, summed, sizes, goal)):
+        return _bound(terms, swapped, small, sizes, goal.dtype)
+    options = _options(terms, own, shared, summed, sizes, goal)
     best = min(options, key=lambda option: option.cost)
     m, n = (volume(labels, sizes) for labels in own)
     if _is_too_thin(m, n, best):
         return fused([a, b], sizes, goal, dtype)
     return _bound(terms, swapped, best, sizes, goal.dtype)
+
+
+def _small_stack(
+    terms: Sequence[Term], own: Sequence[Labels], summed: Sequence[int], sizes: Sizes, goal: Goal
+) -> _Option | None:
+    """The terms as they lie, if they are stacks of small matrices: any strides will do then.
+
+    A reduction is as quick for stacks of vectors, and keeps the order of their memory.
+    """
+    inner = terms[0].in_memory_order(summed)
+    if not all(own) or any(len(_runs(term, inner, sizes)) > 1 for term in terms):
+        return None
+    left, right = (_runs(term, labels, sizes) for term, labels in zip(terms, own, strict=True))
+    if min(len(left), len(right)) > 1:  # one large product, which these would be tiles of
+        return None
+    rows, columns = left[-1], right[-1]
+    batch = tuple([x for x in goal.labels if x not in rows + columns])
+    layout = (*batch, *rows, *columns)
+    m, n, k = (volume(labels, sizes) for labels in (rows, columns, inner))
+    if not batch or not is_small(m, n, k, goal.dtype) or (goal.strict and layout != goal.labels):
+        return None
+    sides = (_Side(rows, (), False), _Side(columns, (), False))
+    return _Option(0, 1, batch, inner, sides, tuple(terms), layout)
 
 
 def _is_too_thin(m: int, n: int, best: _Option) -> bool:
