@@ -13,13 +13,13 @@ from gpuarray._kernels.vector_specs import MergeSpec
 from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import UINT8
 
-_ROWS_WAVES = 4
+_ROWS_WAVES = 16
 _INNER_WAVES = 1
 _LONGEST_SUM = 512  # terms that a thread adds up in a row, which bounds the rounding error
 _UNSHARED_TILES = 3  # so few take less time than a second launch
 
 
-def bind_rows(context: Context, problem: Problem, mirrored: bool) -> Launcher:
+def bind_rows(context: Context, problem: Problem, mirrored: bool, units: bool) -> Launcher:
     """If `mirrored`, b is the tall operand, and this is the transposed product."""
     tall, small = (problem.b.transposed, problem.a.transposed) if mirrored else problem[:2]
     length, width = tall.shape[-2], small.shape[-1]
@@ -32,7 +32,7 @@ def bind_rows(context: Context, problem: Problem, mirrored: bool) -> Launcher:
     tall = tall._replace(shape=(*shape, length, problem.k), strides=(*steps, *tall.strides[-2:]))
     output = Operand.dense(problem.result, (*shape, length, width), by_columns=mirrored)
 
-    spec = rows_spec(panel_of(tall), small.dtype, panel_of(output, written=True))
+    spec = rows_spec(panel_of(tall), small.dtype, panel_of(output), units)
     spec, batches = spec._replace(batch_ndim=len(axes)), prod(shape)
     blocks = _ROWS_WAVES * spec.resident * context.capabilities.multiprocessors
     shares = _even_shares(ceiling_divide(length, spec.rows), ceiling_divide(blocks, batches))
@@ -41,14 +41,15 @@ def bind_rows(context: Context, problem: Problem, mirrored: bool) -> Launcher:
     return Launcher("skinny rows kernel", SingleLaunch(context, spec, batches * shares, words))
 
 
-def bind_inner(context: Context, problem: Problem, most_shares: int) -> Launcher:
+def bind_inner(context: Context, problem: Problem, most_shares: int, units: bool) -> Launcher:
     x, y = problem.a.transposed, problem.b
     axes, batches = _batch_axes(problem, x, y), prod(problem.batch)
-    spec = inner_spec(panel_of(x), panel_of(y), problem.result, problem.symmetry)
+    spec = inner_spec(panel_of(x), panel_of(y), problem.result, problem.symmetry, units)
     spec = spec._replace(batch_ndim=len(axes))
     tiles = ceiling_divide(problem.k, spec.rows)
     wave = max(_INNER_WAVES * spec.resident * context.capabilities.multiprocessors // batches, 1)
-    waves = ceiling_divide(problem.k, wave * spec.seats * _LONGEST_SUM)
+    side_by_side = spec.seats * spec.group // 8 if units else spec.seats
+    waves = ceiling_divide(problem.k, wave * side_by_side * _LONGEST_SUM)
     shares = _even_shares(tiles, min(wave * waves, most_shares)) if tiles > _UNSHARED_TILES else 1
     strides = (*x.byte_strides[-2:], *y.byte_strides[-2:])
     words = (problem.k, shares, batches, *strides, *space_words(axes))

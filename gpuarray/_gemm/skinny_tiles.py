@@ -1,6 +1,5 @@
 """Cutting the skinny kernels' work into tiles of rows, and a tile among a block's threads."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 from math import gcd
 
@@ -11,19 +10,17 @@ from gpuarray._kernels.specs import THREADS
 from gpuarray._runtime.dtypes import DType, arithmetic_type
 
 _SHARED_BYTES = 48 * 1024
+_TILE_BYTES = 32 * 1024  # read and written
 _SECTOR = 32  # bytes that memory moves at once, so a smaller gap is read anyway
 _FEWEST_ROWS, _MOST_ROWS = 16, 8192
-_ROWS_TILE_BYTES = 32 * 1024  # read and written
-_INNER_TILE_BYTES = 32 * 1024
-# Registers of a thread, in words: for the next tile, for sums, and for all else.
-_HELD_WORDS = 32
-_ROWS_SUM_WORDS = 32
-_INNER_SUM_WORDS = 72
-_OTHER_WORDS = 40
+# A multiprocessor's registers, and a thread's: for the next tile, for sums, and for all else.
 _REGISTERS = 65536
+_HELD_WORDS = 32
+_ROWS_SUM_WORDS, _INNER_SUM_WORDS = 32, 72
+_OTHER_WORDS = 40
 
 
-def panel_of(tall: Operand, written: bool = False) -> Panel:
+def panel_of(tall: Operand) -> Panel:
     """The form and the widest pieces that the layout allows."""
     dtype, width, size = tall.dtype, tall.shape[-1], tall.dtype.itemsize
     *batch, along, across = tall.strides
@@ -37,68 +34,107 @@ def panel_of(tall: Operand, written: bool = False) -> Panel:
         panel = Panel(dtype, "COLUMNS", width, width, gcd(aligned, across))
     else:
         return Panel(dtype, "APART", width, width, gcd(aligned, along, width) if across == 1 else 1)
-    if panel.piece * size < 4 and not written:
-        return panel._replace(piece=most, shifted=True)
-    return panel
+    return panel._replace(piece=most, shifted=True) if panel.piece * size < 4 else panel
 
 
 @lru_cache(maxsize=256)
-def rows_spec(tall: Panel, small: DType, output: Panel) -> SkinnyRowsSpec:
+def rows_spec(tall: Panel, small: DType, output: Panel, units: bool) -> SkinnyRowsSpec:
+    row_bytes = _row_bytes(tall, output)
+    rows = _tile_rows([tall], row_bytes, _TILE_BYTES)
+    while True:
+        cut = _rows_by_warps if units else _rows_by_threads
+        spec, factor_bytes = cut(tall, small, output, rows)
+        if _shared([spec.tall, spec.output], rows, spec.group) + factor_bytes <= _SHARED_BYTES:
+            return spec
+        assert rows > _FEWEST_ROWS, "the route refuses what does not fit"
+        rows //= 2
+
+
+def _rows_by_threads(
+    tall: Panel, small: DType, output: Panel, rows: int
+) -> tuple[SkinnyRowsSpec, int]:
     k, n, words = tall.width, output.width, _sum_words(output.dtype)
-    group, depth = _in_a_word(tall.dtype, output.dtype), _depth(output.dtype)
+    group, depth = _in_a_word(tall.dtype, output.dtype), 4 if output.dtype.itemsize == 1 else 1
     if k * n >= 8 * (k + n):
         group = max(group, 2)  # which halves the loads of the small matrix
     unit = _row_unit(tall)
     tall = tall._replace(share=k if unit * tall.dtype.itemsize < 4 else min(max(unit, depth), k))
+    parts = max(THREADS * group // rows, ceiling_divide(group * n * words, _ROWS_SUM_WORDS))
+    output = output._replace(share=_share(output, _round_up(parts)))
+    parts = ceiling_divide(n, output.share)
+    seats = _seats(parts, rows // group)
+    resident = _resident(_held([tall], rows) + group * output.share * words)
+    factor_bytes = parts * ceiling_divide(k, depth) * ceiling_divide(words * output.share, 4) * 16
+    return SkinnyRowsSpec(tall, small, output, rows, group, seats, resident), factor_bytes
 
-    rows = _tile_rows(
-        [tall], tall.pitch * tall.dtype.itemsize + n * output.dtype.itemsize, _ROWS_TILE_BYTES
-    )
-    while True:
-        parts = max(THREADS * group // rows, ceiling_divide(group * n * words, _ROWS_SUM_WORDS))
-        output = output._replace(share=_share(output, min(_round_up(parts), THREADS // 32)))
-        parts = ceiling_divide(n, output.share)
-        factors = parts * ceiling_divide(k, depth) * ceiling_divide(words * output.share, 4) * 16
-        shared = _shared(tall, rows, group) + _shared(output, rows, group) + factors
-        if shared <= _SHARED_BYTES or rows == _FEWEST_ROWS:
-            break
-        rows //= 2
-    resident = _resident(_held(tall, rows) + group * output.share * words)
-    return SkinnyRowsSpec(tall, small, output, rows, group, _seats(parts, rows // group), resident)
+
+def _rows_by_warps(
+    tall: Panel, small: DType, output: Panel, rows: int
+) -> tuple[SkinnyRowsSpec, int]:
+    tall = tall._replace(share=2 * _in_a_word(tall.dtype))
+    output = output._replace(share=min(2 * _round_up(ceiling_divide(output.width, 8)), 8))
+    parts = ceiling_divide(output.width, 4 * output.share)
+    seats, resident = _seats(parts, 2 * rows), _resident(_held([tall], rows) + 2 * output.share)
+    factor_bytes = parts * ceiling_divide(tall.width, 4 * tall.share) * output.share * 128
+    return SkinnyRowsSpec(tall, small, output, rows, 2, seats, resident, True), factor_bytes
 
 
 @lru_cache(maxsize=256)
-def inner_spec(x: Panel, y: Panel, result: DType, symmetry: str) -> SkinnyInnerSpec:
-    read = [x] if symmetry else [x, y]
-    group, words = _in_a_word(x.dtype, y.dtype, result), _sum_words(result)
-    row_bytes = sum(panel.pitch * panel.dtype.itemsize for panel in read)
+def inner_spec(x: Panel, y: Panel, result: DType, symmetry: str, units: bool) -> SkinnyInnerSpec:
+    symmetric = bool(symmetry)
+    if units:
+        x, y = _warp_shares(x, y, symmetric)
+        group, sum_words = 2 * _in_a_word(x.dtype), 2 * x.share * y.share
+    else:
+        x, y = _thread_shares(x, y, result, symmetric)
+        group = _in_a_word(x.dtype, y.dtype, result)
+        sum_words = _sums(x, y, symmetric) * _sum_words(result)
+    read = [x] if symmetric else [x, y]
+    rows = _tile_rows(read, _row_bytes(*read), _TILE_BYTES // (1 + (sum_words > _HELD_WORDS + 8)))
+    while _shared(read, rows, group) > _SHARED_BYTES:
+        rows //= 2
+    span = 8 if units else 1  # the lanes that share a group
+    seats = _seats(_parts(x, y, symmetric, span), span * rows // group)
+    resident = _resident(_held(read, rows) + sum_words)
+    hermitian = symmetry == "hermitian"
+    return SkinnyInnerSpec(x, y, result, rows, group, seats, resident, units, symmetric, hermitian)
 
-    def cuts() -> Iterator[tuple[float, SkinnyInnerSpec]]:
-        for left in _with_shares(x):
-            for right in [left] if symmetry else _with_shares(y):
-                down, across = (ceiling_divide(side.width, side.share) for side in (left, right))
-                parts = down * (down + 1) // 2 if symmetry else down * across
-                sums = left.share * right.share
-                if sums * words > _INNER_SUM_WORDS or parts > THREADS:
-                    continue
-                if symmetry and parts == 1:
-                    sums = (sums + left.share) // 2
-                sides = [left, right][: len(read)]
-                rows = _tile_rows(sides, row_bytes, _INNER_TILE_BYTES // (1 + (sums * words > 40)))
-                while sum(_shared(side, rows, group) for side in sides) > _SHARED_BYTES:
-                    rows //= 2
-                seats = _seats(parts, rows // group)
-                resident = _resident(sum(_held(side, rows) for side in sides) + sums * words)
-                loads = _load_cost(left) + _load_cost(right)
-                # Idle threads cost no instructions, but leave fewer to hide the waits.
-                cost = (sums * _multiply_cost(result) + loads) * (parts + THREADS / seats / 4)
-                flags = (bool(symmetry), symmetry == "hermitian")
-                yield (
-                    cost,
-                    SkinnyInnerSpec(left, right, result, rows, group, seats, resident, *flags),
-                )
 
-    return min(cuts(), key=lambda cut: cut[0])[1]
+def _thread_shares(x: Panel, y: Panel, result: DType, symmetric: bool) -> tuple[Panel, Panel]:
+    """The size of a part that takes the fewest instructions."""
+
+    def cost(pair: tuple[Panel, Panel]) -> float:
+        parts = _parts(*pair, symmetric)
+        each = _sums(*pair, symmetric) * _multiply_cost(result) + sum(map(_load_cost, pair))
+        # Idle threads cost no instructions, but leave fewer to hide the waits.
+        return each * (parts + _round_up(parts) / 4)
+
+    lefts, rights = _with_shares(x), _with_shares(y)
+    pairs = [
+        (left, right)
+        for left in lefts
+        for right in ([left] if symmetric else rights)
+        if left.share * right.share * _sum_words(result) <= _INNER_SUM_WORDS
+        and _parts(left, right, symmetric) <= THREADS
+    ]
+    return min(pairs, key=cost)
+
+
+def _warp_shares(x: Panel, y: Panel, symmetric: bool) -> tuple[Panel, Panel]:
+    """Parts of up to 32 by 32, of which each lane gives an eighth of either side."""
+    x = x._replace(share=2 if x.width <= 16 else 4)
+    y = x if symmetric else y._replace(share=min(_round_up(ceiling_divide(y.width, 8)), 4))
+    return x, y
+
+
+def _parts(x: Panel, y: Panel, symmetric: bool, span: int = 1) -> int:
+    down, across = (ceiling_divide(side.width, span * side.share) for side in (x, y))
+    return down * (down + 1) // 2 if symmetric else down * across
+
+
+def _sums(x: Panel, y: Panel, symmetric: bool) -> int:
+    """That a thread works out."""
+    return x.share * (x.share + 1) // 2 if symmetric and x.share == x.width else x.share * y.share
 
 
 def _sum_words(result: DType) -> int:
@@ -126,11 +162,6 @@ def _in_a_word(*dtypes: DType) -> int:
     return max(4 // min(dtype.itemsize for dtype in dtypes), 1)
 
 
-def _depth(result: DType) -> int:
-    """The steps of a sum that one instruction takes."""
-    return 4 if result.itemsize == 1 else 1
-
-
 def _row_unit(panel: Panel) -> int:
     """The most elements of a row that one access to shared memory can take."""
     return 1 if panel.form == "COLUMNS" else gcd(panel.pitch, 16 // panel.dtype.itemsize)
@@ -148,8 +179,8 @@ def _with_shares(panel: Panel) -> list[Panel]:
     return [panel._replace(share=share) for share in sorted(shares, reverse=True)]
 
 
-def _seats(parts: int, groups: int) -> int:
-    return min(THREADS // _round_up(parts), groups)
+def _seats(parts: int, useful: int) -> int:
+    return min(THREADS // _round_up(parts), useful)
 
 
 def _round_up(count: int) -> int:
@@ -157,28 +188,39 @@ def _round_up(count: int) -> int:
     return 1 << (count - 1).bit_length()
 
 
+def _row_bytes(*panels: Panel) -> int:
+    return sum(panel.pitch * panel.dtype.itemsize for panel in panels)
+
+
 def _tile_rows(read: list[Panel], row_bytes: int, most_bytes: int) -> int:
     rows = _MOST_ROWS
     while rows > _FEWEST_ROWS and (
-        rows * row_bytes > most_bytes or sum(_held(panel, rows) for panel in read) > _HELD_WORDS
+        rows * row_bytes > most_bytes or _held(read, rows) > _HELD_WORDS
     ):
         rows //= 2
     return rows
 
 
-def _held(panel: Panel, rows: int) -> int:
+def _held(panels: list[Panel], rows: int) -> int:
     """The words of the next tile that a thread holds."""
-    words = 5 if panel.shifted else max(panel.piece * panel.dtype.itemsize // 4, 1)
-    return ceiling_divide(rows * panel.pitch, panel.piece * THREADS) * words
+    return sum(
+        ceiling_divide(rows * panel.pitch, panel.piece * THREADS)
+        * (5 if panel.shifted else max(panel.piece * panel.dtype.itemsize // 4, 1))
+        for panel in panels
+    )
 
 
-def _shared(panel: Panel, rows: int, group: int) -> int:
-    """Panel::BYTES, aligned."""
-    size, reach = panel.dtype.itemsize, ceiling_divide(panel.width, panel.share) * panel.share
-    if panel.form == "COLUMNS":
-        return reach * (rows * size + 16)
-    span = group * panel.pitch * size
-    return rows // group * (span if span % 32 else span + 16) + (reach - panel.width) * size + 16
+def _shared(panels: list[Panel], rows: int, group: int) -> int:
+    """A bound on the sum of their Panel::BYTES, each aligned."""
+    total = 0
+    for panel in panels:
+        size, reach = panel.dtype.itemsize, ceiling_divide(panel.width, panel.share) * panel.share
+        if panel.form == "COLUMNS":
+            total += reach * (rows * size + 16)
+        else:
+            span = group * panel.pitch * size
+            total += rows // group * (span + 16 * (span % 32 == 0)) + panel.share * size + 16
+    return total
 
 
 def _resident(words: int) -> int:

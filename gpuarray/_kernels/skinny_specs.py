@@ -50,14 +50,15 @@ class SkinnyRowsSpec(NamedTuple):
     group: int
     seats: int
     resident: int  # blocks that a multiprocessor should hold
+    units: bool = False  # whether warps multiply on matrix units, which needs "warp_tiles"
     batch_ndim: int = 1
 
     starts_early = True
 
     def recipe(self) -> Recipe:
         definitions = self.tall.definitions("TALL") | self.output.definitions("OUTPUT")
-        definitions["RESULT_TYPE"] = "OUTPUT_TYPE"
-        return Recipe("multiply_add skinny_terms skinny_panel skinny_rows", definitions)
+        definitions |= {"OPERAND_TYPE": "TALL_TYPE", "RESULT_TYPE": "OUTPUT_TYPE"}
+        return _recipe("skinny_rows", self.units, definitions)
 
 
 class SkinnyInnerSpec(NamedTuple):
@@ -77,6 +78,7 @@ class SkinnyInnerSpec(NamedTuple):
     group: int
     seats: int
     resident: int
+    units: bool = False
     symmetric: bool = False
     hermitian: bool = False
     batch_ndim: int = 1
@@ -85,4 +87,9 @@ class SkinnyInnerSpec(NamedTuple):
 
     def recipe(self) -> Recipe:
         definitions = self.x.definitions("X") | self.y.definitions("Y")
-        return Recipe("multiply_add skinny_terms skinny_panel skinny_inner", definitions)
+        return _recipe("skinny_inner", self.units, definitions | {"OPERAND_TYPE": "X_TYPE"})
+
+
+def _recipe(kernel: str, units: bool, definitions: dict[str, str]) -> Recipe:
+    arithmetic = f"{kernel}_by_{'warps' if units else 'threads'}"
+    return Recipe(f"multiply_add skinny_terms skinny_panel {arithmetic} {kernel}", definitions)

@@ -9,7 +9,7 @@ from .compare import assert_equal
 from .data import BFLOAT16, NUMPY_DTYPES, is_inexact, random_values, small_integers, widen
 from .layouts import LAYOUTS, lay_out
 from .products import assert_accurate_product, exact_product
-from .routes import through
+from .routes import answer_of, through
 
 each_family = pytest.mark.parametrize("family", ["rows", "mirrored", "inner"])
 
@@ -44,7 +44,8 @@ def check(rng, family, shape, width, dtype, layout="contiguous", other=None, oth
         {"rows": (x, y), "mirrored": (y.mT, x.mT), "inner": (x.mT, y)}[family] for x, y in pairs
     ]
     expected = exact_product(a, b) if is_inexact(np.result_type(a, b)) else a @ b
-    assert_equal(through("skinny", *operands), expected)
+    for variant in answer_of("skinny", *operands).variants:
+        assert_equal(through("skinny", *operands, variant=variant), expected)
 
 
 @pytest.mark.parametrize(

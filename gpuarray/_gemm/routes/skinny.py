@@ -12,31 +12,48 @@ from gpuarray._gemm.problem import Problem
 from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.context import Context
 
-_WIDEST = 64
-_WIDEST_BYTES = 512
+_SHORTEST = 65
+# What fits in shared memory.
+_WIDEST = 128
+_ROW_BYTES = 1280  # of both small sizes together
+_SMALL_BYTES = 16384
 _MOST_SCRATCH = 32 << 20
 
 
 def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | str:
     m, n, k = problem.m, problem.n, problem.k
     narrow, wide, length = sorted((m, n, k))
-    if wide > _WIDEST or length <= _WIDEST:
-        return f"it is for one size over {_WIDEST} and two within that"
+    if wide > _WIDEST or length < _SHORTEST or (problem.symmetry and k < length):
+        return "it is for one long size and two small ones"
     if any(entry.rounded) or entry.feature == "fp8":
         return "it takes the operands' own values, and no FP8"
     size = max(problem.a.dtype.itemsize, problem.b.dtype.itemsize, problem.result.itemsize)
-    if wide * size > _WIDEST_BYTES or narrow * wide * max(size, 4) > 16384:
-        return "the small matrix does not fit beside a tile"
+    if (narrow + wide) * size > _ROW_BYTES or narrow * wide * max(size, 4) > _SMALL_BYTES:
+        return "its small sizes do not fit in shared memory"
 
     each_share = prod(problem.batch) * m * n * max(problem.result.itemsize, 4)
     most_shares = max(min(_MOST_SCRATCH, scratch_limit(capabilities)) // each_share, 1)
 
-    def bind(context: Context, variant: None) -> Launcher:
+    def bind(context: Context, variant: str) -> Launcher:
         from gpuarray._gemm import skinny_launch
 
         if k == length:
-            return skinny_launch.bind_inner(context, problem, most_shares)
-        return skinny_launch.bind_rows(context, problem, mirrored=n == length)
+            return skinny_launch.bind_inner(context, problem, most_shares, variant == "warps")
+        return skinny_launch.bind_rows(context, problem, n == length, variant == "warps")
 
+    variants = ("threads",)
+    if _fits_units(problem, entry, capabilities):
+        variants = (
+            ("warps", "threads") if narrow * wide > 4 * (narrow + wide) else ("threads", "warps")
+        )
     scratch = most_shares * each_share if k == length and most_shares > 1 else 0
-    return Choice(entry.name, bind, slower="it is not yet measured", scratch=scratch)
+    most = {"f": 24 if size < 8 else 10, "V": 24, "c": 8}.get(problem.result.kind, 16)
+    slower = "arithmetic outweighs memory" if narrow * wide > most * (narrow + wide) else None
+    return Choice(entry.name, bind, variants, slower=slower, scratch=scratch)
+
+
+def _fits_units(problem: Problem, entry: Entry, capabilities: Capabilities) -> bool:
+    a, b, dtype = problem.a.dtype, problem.b.dtype, entry.types[0]
+    if "warp_tiles" not in capabilities.shortcuts:
+        return False
+    return a == b == dtype if entry.feature else a.itemsize == b.itemsize == dtype.itemsize == 1

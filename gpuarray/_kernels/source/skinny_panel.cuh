@@ -34,10 +34,11 @@ struct Strides {
   int64 along, across;  // from row to row, and from column to column
 };
 
-// Threads take COUNT columns at a time, so the last may read past the edge. It ignores what it gets.
+// Threads take COUNT columns at a time, so one may read past the edge. It ignores what it gets.
 template <class T, Form FORM, int WIDTH, int PITCH, int PIECE, bool SHIFTED, int COUNT>
 struct Panel {
-  static constexpr int SIZE = sizeof(T), PIECE_BYTES = PIECE * SIZE;
+  static constexpr int SIZE = sizeof(T);
+  using Piece = Words<PIECE * SIZE>;
   static constexpr int REACH = (WIDTH + COUNT - 1) / COUNT * COUNT;
 
   // In shared memory. An odd number of units between groups puts neighbours in different banks.
@@ -56,7 +57,7 @@ struct Panel {
   static constexpr int TURNS = (LINES + DOWN - 1) / DOWN * PASSES;
 
   // A shifted piece is held as the five aligned words that it touches.
-  Either<SHIFTED, Pack<uint32, 5>, Words<PIECE_BYTES>> held[TURNS];
+  Either<SHIFTED, Pack<uint32, 5>, Piece> held[TURNS];
 
   // Of element `index` of a line.
   static INLINE uint32 shared_offset(uint32 line, uint32 index) {
@@ -78,75 +79,96 @@ struct Panel {
     return FORM == COLUMNS ? (int)left : ((int)left - 1) * PITCH + WIDTH;
   }
 
-  // Calls `move(turn, global offset, shared offset)` for this thread's whole pieces.
-  template <class Move>
-  static INLINE void for_pieces(const Strides& strides, int64 left, Move move) {
+  // The elements of a line before its first aligned piece.
+  static INLINE int head_of(const char* line) { return (int)(-(uint64)line % 16 / SIZE); }
+
+  // Calls `move(turn, address, line, index)` for this thread's whole pieces.
+  template <class Address, class Move>
+  static INLINE void for_pieces(Address corner, const Strides& strides, int64 left, Move move) {
     const int top = threadIdx.x / ACROSS, start = threadIdx.x % ACROSS * PIECE;
     if (THREADS % ACROSS && top >= DOWN) return;
     const int lines = FORM == APART && left < ROWS ? (int)left : LINES, length = line_length(left);
-    const int64 corner = global_offset(strides, top, start);
+    // Stepped along, or the compiler would keep each piece's offset in a pair of registers.
+    Address address = corner + global_offset(strides, top, start);
 #pragma unroll
     for (int turn = 0; turn < TURNS; turn++) {
       const int down = turn / PASSES * DOWN, on = turn % PASSES * ACROSS * PIECE;
       if (down < lines - top && on + PIECE <= length - start) {
-        move(turn, corner + global_offset(strides, down, on), shared_offset(top + down, start + on));
+        move(turn, address, top + down, start + on);
       }
+      const bool wraps = (turn + 1) % PASSES == 0;
+      address += global_offset(strides, wraps ? DOWN : 0, wraps ? -on : ACROSS * PIECE);
     }
   }
 
-  // Likewise for the elements after them, in the last tile.
-  template <class Move>
-  static INLINE void for_rest(const Strides& strides, int64 left, Move move) {
-    if (FORM == APART || PIECE == 1 || left > ROWS) return;
-    const int length = line_length(left);
-#pragma unroll 1
-    for (int i = threadIdx.x; i < LINES * PIECE; i += THREADS) {
-      const int line = i / PIECE, index = length / PIECE * PIECE + i % PIECE;
-      if (index < length) move(global_offset(strides, line, index), shared_offset(line, index));
+  // Five aligned words as the 16 bytes that start `address % 4` bytes into them.
+  static INLINE Words<16> realigned(const Pack<uint32, 5>& words, const char* address) {
+    const uint32 bytes = 0x3210 + 0x1111 * (uint32)((uint64)address % 4);
+    Words<16> piece;
+#pragma unroll
+    for (int i = 0; i < 4; i++) piece.at[i] = __byte_perm(words.at[i], words.at[i + 1], bytes);
+    return piece;
+  }
+
+  static INLINE void load_words(Pack<uint32, 5>& words, const char* address) {
+    const int shift = (int)((uint64)address % 4);
+#pragma unroll
+    for (int i = 0; i < 5; i++) {
+      if (i < 4 || shift) words.at[i] = ((const uint32*)(address - shift))[i];
     }
   }
 
   // Into registers, so that the loads are in flight while the tile before is worked on.
   INLINE void fetch(const char* from, const Strides& strides, int64 left) {
-    for_pieces(strides, left, [&](int turn, int64 global, uint32) {
-      if constexpr (SHIFTED) {
-        const int shift = (int)((uint64)(from + global) % 4);
-        const uint32* words = (const uint32*)(from + global - shift);
-#pragma unroll
-        for (int i = 0; i < 4; i++) held[turn].at[i] = words[i];
-        if (shift) held[turn].at[4] = words[4];
-      } else {
-        held[turn] = *(const Words<PIECE_BYTES>*)(from + global);
-      }
+    for_pieces(from, strides, left, [&](int turn, const char* address, int, int) {
+      if constexpr (SHIFTED) load_words(held[turn], address);
+      else held[turn] = *(const Piece*)address;
     });
   }
 
   INLINE void deposit(char* tile, const char* from, const Strides& strides, int64 left) {
-    for_pieces(strides, left, [&](int turn, int64 global, uint32 shared) {
-      Words<PIECE_BYTES> piece;
-      if constexpr (SHIFTED) {
-        const uint32 bytes = 0x3210 + 0x1111 * (uint32)((uint64)(from + global) % 4);
-#pragma unroll
-        for (int i = 0; i < 4; i++) {
-          piece.at[i] = __byte_perm(held[turn].at[i], held[turn].at[i + 1], bytes);
-        }
-      } else {
-        piece = held[turn];
-      }
-      *(Words<PIECE_BYTES>*)(tile + shared) = piece;
+    for_pieces(from, strides, left, [&](int turn, const char* address, int line, int index) {
+      Piece& piece = *(Piece*)(tile + shared_offset(line, index));
+      if constexpr (SHIFTED) piece = realigned(held[turn], address);
+      else piece = held[turn];
     });
-    for_rest(strides, left, [&](int64 global, uint32 shared) {
-      *(T*)(tile + shared) = *(const T*)(from + global);
-    });
+    if (FORM == APART || PIECE == 1 || left > ROWS) return;
+    const int length = line_length(left);
+#pragma unroll 1
+    for (int i = threadIdx.x; i < LINES * PIECE; i += THREADS) {
+      const int line = i / PIECE, index = length / PIECE * PIECE + i % PIECE;
+      if (index >= length) continue;
+      *(T*)(tile + shared_offset(line, index)) =
+          *(const T*)(from + global_offset(strides, line, index));
+    }
   }
 
+  // Shifted pieces move along their line to where they are aligned in global memory.
   static INLINE void store(char* to, const char* tile, const Strides& strides, int64 left) {
-    for_pieces(strides, left, [&](int, int64 global, uint32 shared) {
-      *(Words<PIECE_BYTES>*)(to + global) = *(const Words<PIECE_BYTES>*)(tile + shared);
+    const int length = line_length(left);
+    for_pieces(to, strides, left, [&](int, char* address, int line, int index) {
+      if constexpr (SHIFTED) {
+        static_assert(FORM == COLUMNS || GAP == 0);
+        const int head = head_of(address);
+        if (index + head + PIECE > length) return;
+        const char* from = tile + shared_offset(line, index + head);
+        Pack<uint32, 5> words = {};
+        load_words(words, from);
+        *(Piece*)(address + head * SIZE) = realigned(words, from);
+      } else {
+        *(Piece*)address = *(const Piece*)(tile + shared_offset(line, index));
+      }
     });
-    for_rest(strides, left, [&](int64 global, uint32 shared) {
-      *(T*)(to + global) = *(const T*)(tile + shared);
-    });
+    if (!SHIFTED && (PIECE == 1 || left > ROWS)) return;
+#pragma unroll 1
+    for (int i = threadIdx.x; i < LINES * PIECE * 2; i += THREADS) {
+      const int line = i / PIECE / 2, place = i % PIECE;
+      char* start = to + global_offset(strides, line, 0);
+      const int head = SHIFTED ? head_of(start) : 0;
+      const int tail = head + (length > head ? length - head : 0) / PIECE * PIECE;
+      const int index = i / PIECE % 2 ? tail + place : place < head ? place : length;
+      if (index < length) ((T*)start)[index] = *(const T*)(tile + shared_offset(line, index));
+    }
   }
 
   // `first` is a multiple of COUNT.
