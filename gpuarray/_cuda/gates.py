@@ -40,6 +40,7 @@ SHORTCUTS: dict[Shortcut, Gate] = {
     "warp_groups": Gate((9, 0), (0,), alone=True),
     "early_start": Gate((9, 0), (0,), alone=True),
     "thin_bytes": Gate((9, 0), (0,), alone=True),
+    "rank_updates": Gate((9, 0), (0,), alone=True),
     "own_routes": Gate((9, 0), (0,), alone=True),
 }
 

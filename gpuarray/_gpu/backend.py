@@ -10,7 +10,7 @@ from gpuarray._kernels.cache import compile_cached
 from gpuarray._kernels.recipe import Spec
 from gpuarray._kernels.render import render
 from gpuarray._kernels.user import UserSpec
-from gpuarray._runtime.backend import Blas, Gemm
+from gpuarray._runtime.backend import Blas, Gemm, RankUpdate
 from gpuarray._runtime.dtypes import FP8
 from gpuarray._runtime.prepared import BlasSession, Product
 
@@ -64,3 +64,6 @@ class GpuBlas(Blas):
         if gemm.a.dtype in FP8 and first_guess and gemm.k <= _DEEP * max(gemm.m, gemm.n):
             workspace = self._shallow_workspace
         return LtProduct(self._lt, self._device, gemm, workspace)
+
+    def prepare_rank_update(self, update: RankUpdate) -> Product:
+        return self._blas.rank_update(update)

@@ -1,8 +1,9 @@
 from gpuarray._gpu.device import GpuDevice
-from gpuarray._runtime.backend import Gemm
+from gpuarray._runtime.backend import Gemm, RankUpdate
 from gpuarray._runtime.prepared import BlasSession, Product
 
-class BlasLibrary: ...
+class BlasLibrary:
+    def rank_update(self, update: RankUpdate) -> Product: ...  # only some have it
 
 class Session(BlasSession):
     def __init__(

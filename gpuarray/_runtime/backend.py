@@ -62,6 +62,14 @@ class Gemm(NamedTuple):
     options: Options | None = None
 
 
+class RankUpdate(NamedTuple):
+    """The upper triangle of the dense n x n C = op(A) op(A)', with ' the conjugate transpose."""
+
+    n: int
+    k: int
+    a: Matrix
+
+
 class Blas(ABC):
     @abstractmethod
     def open_session(self, stream: int) -> BlasSession:
@@ -70,6 +78,10 @@ class Blas(ABC):
     @abstractmethod
     def prepare(self, gemm: Gemm) -> Product:
         """Choose the call and its algorithm. Raises DeclinedError if there is none."""
+
+    def prepare_rank_update(self, update: RankUpdate) -> Product:
+        """Optional: for the shortcut "rank_updates". The product reads only its first operand."""
+        raise NotImplementedError
 
 
 class Backend(ABC):

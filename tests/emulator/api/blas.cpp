@@ -84,8 +84,9 @@ int BlasHandles::gemm(const char* name, void* pointer, const GemmArguments& give
     call.note("factors_on_device", handle.factors_on_device);
 
     auto factor = [&](const char* what, const void* value) {
-      return handle.factors_on_device ? device_factor(what, gemm.accumulator, value, handle.device)
-                                      : host_factor(what, gemm.accumulator, value);
+      Type type = gemm.upper_only ? part_of(gemm.accumulator) : gemm.accumulator;
+      return handle.factors_on_device ? device_factor(what, type, value, handle.device)
+                                      : host_factor(what, type, value);
     };
     gemm.alpha = factor("alpha", given.alpha);
     gemm.beta = factor("beta", given.beta);

@@ -61,6 +61,7 @@ struct Gemm {
   long long batches;
   Type accumulator;  // also the type of the factors
   bool tf32 = false;
+  bool upper_only = false;  // the rest of D is left as it is
   bool spoiled = false;  // every result is wrong, as from a faulty algorithm
   Factor alpha, beta;
   Scales scale_a, scale_b;

@@ -172,7 +172,7 @@ void multiply_floats(const Gemm& gemm) {
     if (batch == 0 || gemm.b.batch_stride) b = unpack(gemm.b, gemm.operation_b, batch, gemm.tf32);
     Dense sum = has_scales ? scaled_product(gemm, a, b) : product(a, b, m, n, k);
     for (long long column = 0; column < n; ++column) {
-      for (long long row = 0; row < m; ++row) {
+      for (long long row = 0; row < (gemm.upper_only ? column + 1 : m); ++row) {
         long long index = column * m + row;
         Complex value =
             scaled(alpha, {rounded(type, sum.real[index]), rounded(type, sum.imaginary[index])});

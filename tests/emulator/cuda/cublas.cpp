@@ -45,6 +45,24 @@ int serve_gemm(const char* name, void* pointer, const GemmArguments& given) {
       });
 }
 
+// A syrk or a herk, whose factors are both real, is a product of A with its own adjoint.
+int serve_update(const char* name, void* pointer, int type, int fill, int operation, int n, int k,
+                 const void* alpha, const void* a, int lda, const void* beta, void* c, int ldc) {
+  constexpr int UPPER = 1, NONE = 0, TRANSPOSE = 1, ADJOINT = 2;
+  GemmOperand factor{a, type, lda, 0}, output{c, type, ldc, 0};
+  int other = operation == NONE ? ADJOINT : NONE;
+  GemmArguments given{operation, other, n, n, k, alpha, beta, factor, factor, output, 1, 0, 0};
+  return handles.gemm(
+      name, pointer, given, type_from, [&](Call&, const BlasHandle& handle, Gemm& gemm) {
+        REQUIRE(fill == UPPER, INVALID_ARGUMENT, "fill mode %d is invalid or not emulated", fill);
+        REQUIRE(operation != TRANSPOSE || !is_complex(gemm.a.type), INVALID_ARGUMENT,
+                "herk takes no plain transpose");
+        REQUIRE(!handle.factors_on_device, INVALID_ARGUMENT,
+                "factors on the device are not emulated");
+        gemm.upper_only = true;
+      });
+}
+
 }  // namespace
 
 extern "C" {
@@ -104,6 +122,17 @@ int cublasSetPointerMode_v2(void* pointer, int mode) {
 }
 
 EMULATOR_GEMM_ENTRIES(cublasGemmEx, cublasGemmStridedBatchedEx, serve_gemm)
+
+#define UPDATE_ENTRY(name, type)                                                                  \
+  int name(void* handle, int fill, int operation, int n, int k, const void* alpha, const void* a, \
+           int lda, const void* beta, void* c, int ldc) {                                         \
+    return serve_update(__func__, handle, type, fill, operation, n, k, alpha, a, lda, beta, c,    \
+                        ldc);                                                                     \
+  }
+UPDATE_ENTRY(cublasSsyrk_v2, 0)
+UPDATE_ENTRY(cublasDsyrk_v2, 1)
+UPDATE_ENTRY(cublasCherk_v2, 4)
+UPDATE_ENTRY(cublasZherk_v2, 5)
 
 }  // extern "C"
 
