@@ -14,6 +14,7 @@ from gpuarray._cpu import (
     random,
     reductions,
     sorting,
+    symmetric,
 )
 from gpuarray._cpu.memory import array_at
 from gpuarray._cpu.words import (
@@ -129,4 +130,5 @@ _FAMILIES: Families = {
     **random.FAMILIES,
     **linalg.FAMILIES,
     **fft.FAMILIES,
+    **symmetric.FAMILIES,
 }

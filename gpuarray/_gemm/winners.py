@@ -72,8 +72,9 @@ def _shelf(setting: str | None, identity: tuple[object, ...]) -> _Shelf:
 
 
 def _file_name(problem: Problem) -> str:
-    # A general product keeps the name that it had before problems had this field.
-    return _digest(repr(problem).replace(", symmetry=''", "")) + ".json"
+    # A product keeps the name that it had before there were fields that it makes no use of.
+    text = repr(problem).replace(", symmetry=''", "").replace(", conjugates=False", "")
+    return f"{_digest(text)}.json"
 
 
 def _digest(text: str) -> str:

@@ -63,7 +63,7 @@ def _posed(
 
 
 def _keeps_symmetry(problem: Problem) -> bool:
-    if problem.request.epilogue is not None:
+    if problem.request.epilogue is not None or problem.request.conjugates:
         return False
     if problem.precision == "native":
         return problem.result in EXACT

@@ -55,6 +55,10 @@ def test_a_winner_is_kept_in_a_private_folder_and_names_its_product(entry, cache
     assert json.loads(entry.read_text())["product"] == str(PROBLEM)
 
 
+def test_a_new_field_of_problems_does_not_orphan_stored_winners(entry):
+    assert entry.stem == "33188dbe65db6fb89ce3ac2ec4cfee45"
+
+
 def test_looking_creates_nothing(cache):
     assert from_disk() is None
     assert list(cache.iterdir()) == []
@@ -118,6 +122,7 @@ def test_products_that_differ_in_any_way_are_kept_apart():
     problems = [
         problem_of(x, x),
         problem_of(x, x.transposed),
+        problem_of(x, x.transposed)._replace(symmetry="symmetric"),
         problem_of(x, x._replace(aligned=False)),
         problem_of(x, x._replace(strides=(512, 1))),
         problem_of(x, operand("bfloat16", 256, 255)),
