@@ -19,16 +19,17 @@ class Family:
 
 def families(side: int) -> list[Family]:
     """Every large size is in proportion to `side`."""
+    # The heavy ones come last, because the clock stays low for a while after them.
     full = [
-        Family("Split float32", "arithmetic", _split()),
-        Family("fp16x3", "arithmetic", _three_products()),
-        Family("Ragged", "arithmetic", _ragged()),
-        Family("Small batched", "memory", _batched()),
-        Family("Skinny", "memory", _skinny()),
-        Family("Symmetric", "arithmetic", _symmetric()),
-        Family("Integer", "arithmetic", _integer()),
         Family("Tiny", "launch", _tiny()),
         Family("Vector", "memory", _vector()),
+        Family("Small batched", "memory", _batched()),
+        Family("Skinny", "memory", _skinny()),
+        Family("Integer", "arithmetic", _integer()),
+        Family("Ragged", "arithmetic", _ragged()),
+        Family("Symmetric", "arithmetic", _symmetric()),
+        Family("Split float32", "arithmetic", _split()),
+        Family("fp16x3", "arithmetic", _three_products()),
     ]
     return [replace(f, formulas=[_resized(x, side) for x in f.formulas]) for f in full]
 

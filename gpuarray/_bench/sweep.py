@@ -20,6 +20,7 @@ _DTYPES = {
 }
 _MOST_BYTES = 2**30
 _LONGEST = 2**24
+_LONGEST_INTEGER_SUM = 2**20  # a peer takes 0.2 s over this, however few the sums
 _SHORT = 64
 _LEAST_SIDE = 32  # below which the budgets would leave too little to draw
 
@@ -60,6 +61,8 @@ class _Drawer:
 
     def _share_of_budget(self, formula: Formula) -> float:
         batch, m, n, k = formula.sizes
+        if k > _LONGEST_INTEGER_SUM and dtype_named(formula.dtype).kind in "iu":
+            return math.inf
         # A peer may copy a broadcast operand for every matrix of the stack.
         values = math.prod(batch) * (m * k + k * n + m * n)
         values = max(values, sum(layout.stored_size for layout in formula.layouts))
