@@ -17,6 +17,7 @@ PACK_LINES = 64  # that a block of the pack kernel takes
 PACK_CHUNKS = 4  # of each of them
 MULTIPLY_THREADS = 384
 _SHARED_BYTES = 227 << 10  # the most that a block may have
+_STAGING_WIDTH = 40  # 32, and enough to spread the rows over the banks
 _SIZES = {"PANEL": str(PANEL), "CHUNK": str(CHUNK), "PACK_CHUNKS": str(PACK_CHUNKS)}
 
 
@@ -53,10 +54,11 @@ class SplitMultiplySpec(NamedTuple):
 
     def recipe(self) -> Recipe:
         stage_bytes = 3 * self.pieces * PIECE_BYTES + 16  # three units and two barriers
-        stages = _SHARED_BYTES // stage_bytes
-        definitions = _SIZES | {"STAGES": str(stages)}
+        staging_bytes = 8 * 8 * _STAGING_WIDTH * self.real.itemsize  # 8 rows for each of 8 warps
+        stages = (_SHARED_BYTES - staging_bytes) // stage_bytes
+        definitions = _SIZES | {"STAGES": str(stages), "STAGING_WIDTH": str(_STAGING_WIDTH)}
         files = "split_layout split_tiles split_store split_multiply"
-        return Recipe(files, definitions, group_memory=stages * stage_bytes)
+        return Recipe(files, definitions, group_memory=stages * stage_bytes + staging_bytes)
 
 
 class SplitWholeSpec(NamedTuple):

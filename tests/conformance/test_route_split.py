@@ -13,7 +13,8 @@ FLOAT32 = np.finfo(np.float32)
 
 
 @pytest.fixture(autouse=True)
-def _needs_warp_groups():
+def _takes_any_size(monkeypatch):
+    monkeypatch.setattr(split, "_LEAST_WORK", 0)
     if "warp_groups" not in ga.zeros(1)._context.capabilities.shortcuts:
         pytest.skip("the device has no warp groups")
 

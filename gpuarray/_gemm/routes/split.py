@@ -16,6 +16,7 @@ from gpuarray._runtime.dtypes import COMPLEX64, FLOAT32, arithmetic_type
 
 _SHORTEST_K = 128  # below this the plain GEMM rounds so few times that it is the more accurate
 _NARROWEST = 32
+_LEAST_WORK = 1 << 26
 _PLAIN_RATE = 25.5e6  # multiply-adds in a microsecond: the plain GEMM at its best on an H100
 
 
@@ -28,6 +29,8 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         return "it is for float32 and complex64"
     elif problem.k < _SHORTEST_K or min(prod(problem.batch) * problem.m, problem.n) < _NARROWEST:
         return f"k is under {_SHORTEST_K}, or the result under {_NARROWEST} wide"
+    elif prod(problem.batch) * problem.m * problem.n * problem.k < _LEAST_WORK:
+        return "its launches alone take longer than the plain GEMM"
     if "warp_groups" not in capabilities.shortcuts:
         return "its kernel needs compute capability 9.0"
 

@@ -9,7 +9,9 @@ extern "C" __global__ void __launch_bounds__(THREADS) KERNEL_NAME(const Argument
     const Job job = find_job(args, args.uncut_tiles + block / TILE_BLOCKS);
     const int place = (block % TILE_BLOCKS * THREADS + threadIdx.x) * 2;
     const int row = place / TILE_WIDTH, column = place % TILE_WIDTH;
-    if (!is_wanted(args, job, column / PANEL)) continue;
+    const bool is_inside = (int64)job.row * PANEL + row < args.factors.a.lines &&
+                           (int64)job.column * PANEL + column < args.factors.b.lines;
+    if (!is_inside || !is_wanted(args, job, column / PANEL)) continue;
     Pair sums = {};
 #pragma unroll 8
     for (int part = job.part; part < parts; part += args.cut_tiles) {

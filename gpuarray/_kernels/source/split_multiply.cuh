@@ -14,6 +14,9 @@ struct Ring {
   INLINE char* unit(int index) const { return memory + stage * STAGE_BYTES + index * UNIT_BYTES; }
   INLINE uint64* filled() const { return (uint64*)(memory + STAGES * STAGE_BYTES) + 2 * stage; }
   INLINE uint64* emptied() const { return filled() + 1; }
+  INLINE Staging& staging() const {
+    return ((Staging*)(memory + STAGES * (STAGE_BYTES + 16)))[threadIdx.x / 32];
+  }
   INLINE void advance() {
     if (++stage == STAGES) stage = 0, parity ^= 1;
   }
@@ -50,9 +53,22 @@ INLINE void fetch(const Arguments& args, const Job& job, int halves, Ring& ring)
   }
 }
 
+using Fragments = uint32[PIECES][STEPS][4];  // a warp's 16 rows of a, for one chunk
+
+INLINE void await_stage(Fragments& a, const Ring& ring) {
+  const int lane = threadIdx.x % 32;
+  const char* row = ring.unit(0) + place_in_piece(threadIdx.x / 32 * 16 + lane % 16, lane / 16);
+  hardware_barrier_wait(ring.filled(), ring.parity);
+#pragma unroll
+  for (int i = 0; i < PIECES * STEPS; i++) {
+    const int offset = i / STEPS * PIECE_BYTES + place_in_piece(0, i % STEPS * 2);
+    hardware_load_fragment(a[i / STEPS][i % STEPS], row + offset);
+  }
+}
+
 // Matrix units truncate as they add, so they sum only one chunk, and its smallest terms first.
 // Products of later pieces than these are below float32's last bit.
-INLINE void issue_chunk(float (&sums)[SUMS], const uint32 (&a)[PIECES][STEPS][4], const char* b) {
+INLINE void issue_chunk(float (&sums)[SUMS], const Fragments& a, const char* b) {
   const uint64 lines = hardware_describe(b, BLOCK_BYTES, RUNS * BLOCK_BYTES);
   hardware_group_begin();
 #pragma unroll
@@ -75,18 +91,12 @@ INLINE void issue_chunk(float (&sums)[SUMS], const uint32 (&a)[PIECES][STEPS][4]
 }
 
 INLINE void multiply(const Arguments& args, const Job& job, int halves, Ring& ring) {
-  const int group = threadIdx.x / GROUP, lane = threadIdx.x % 32;
-  const int line = threadIdx.x / 32 * 16 + lane % 16;
+  const int group = threadIdx.x / GROUP;
   float totals[HALVES][SUMS] = {};
+  Fragments a;
+  await_stage(a, ring);
 #pragma unroll 1
-  for (int chunk = 0; chunk < job.chunks; chunk++) {
-    hardware_barrier_wait(ring.filled(), ring.parity);
-    uint32 a[PIECES][STEPS][4];
-#pragma unroll
-    for (int i = 0; i < PIECES * STEPS; i++) {
-      const int offset = i / STEPS * PIECE_BYTES + place_in_piece(line, i % STEPS * 2 + lane / 16);
-      hardware_load_fragment(a[i / STEPS][i % STEPS], ring.unit(0) + offset);
-    }
+  for (int left = job.chunks; left > 0; left--) {
 #pragma unroll
     for (int half = 0; half < HALVES; half++) {
       if (!(halves >> half & 1)) continue;
@@ -95,16 +105,20 @@ INLINE void multiply(const Arguments& args, const Job& job, int halves, Ring& ri
       issue_chunk(sums, a, ring.unit(1 + half));
       hardware_meeting_pass(2 - group);
       hardware_group_wait(sums);
-      if (halves >> half == 1 && lane == 0) hardware_barrier_arrive(ring.emptied());
+      // The next fragments are on their way while these sums are added.
+      if (halves >> half == 1) {
+        if (threadIdx.x % 32 == 0) hardware_barrier_arrive(ring.emptied());
+        ring.advance();
+        if (left > 1) await_stage(a, ring);
+      }
 #pragma unroll
       for (int i = 0; i < SUMS; i++) totals[half][i] += sums[i];
     }
-    ring.advance();
   }
   // One copy of this long code serves both halves.
 #pragma unroll 1
   for (int half = 0; half < HALVES; half++) {
-    if (halves >> half & 1) store_half(args, job, half, totals[0]);
+    if (halves >> half & 1) store_half(args, job, half, totals[0], ring.staging());
 #pragma unroll
     for (int i = 0; i < SUMS; i++) totals[0][i] = totals[1][i];
   }

@@ -31,20 +31,49 @@ INLINE Pairs unscaled(const Factors& factors, const Job& job, int half, const fl
   return pairs;
 }
 
-// Those within `rows` and `columns` of the thread's first. They are `down` and `across` reals apart,
-// and the two of a pair are `inside` apart.
-INLINE void store_singly(const Pairs& pairs, Real* first, int64 down, int64 across, int64 inside,
-                         int rows, int columns, Real second_sign) {
+// A warp's stores go through shared memory, so that each is one run of a row. As the sums lie they
+// would be scraps of eight rows, which is three times slower where rows are not aligned.
+using Staging = Real[8][STAGING_WIDTH];
+
+// `corner` is the warp's first entry, and `rows` and `columns` count from there to the edges.
+INLINE void store_rows(const Pairs& pairs, Staging& staging, Real* corner, int64 stride, int rows,
+                       int columns) {
+  const int lane = threadIdx.x % 32;
 #pragma unroll
-  for (int i = 0; i < SUMS / 2; i++) {
-    Real* entry = first + i % 2 * down + i / 2 * across;
-    if (rows_to(i) >= rows) continue;
-    if (columns_to(i) < columns) entry[0] = pairs.at[i].at[0];
-    if (columns_to(i) + 1 < columns) entry[inside] = second_sign * pairs.at[i].at[1];
+  for (int block = 0; block < 8; block++) {
+    const int top = block / 4 * 8, left = block % 4 * 32;
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+      const Pair& pair = pairs.at[(left / 8 + i) * 2 + top / 8];
+      store_pack((char*)&staging[lane / 4][8 * i + first_column()], pair);
+    }
+    warp_sync();
+#pragma unroll
+    for (int row = 0; row < 8; row++) {
+      const Real sum = staging[row][lane];
+      if (top + row < rows && left + lane < columns) corner[(top + row) * stride + left + lane] = sum;
+    }
+    warp_sync();
   }
 }
 
-INLINE void store_half(const Arguments& args, const Job& job, int half, const float (&sums)[SUMS]) {
+// `first` is the image of the thread's first entry. Nothing above the diagonal is past the last row.
+INLINE void store_mirrored(const Pairs& pairs, Real* first, int64 stride, int columns, Real sign) {
+#pragma unroll
+  for (int i = 0; i < SUMS / 2; i++) {
+    Real* entry = first + rows_to(i) * PARTS + columns_to(i) / PARTS * stride;
+    if (columns_to(i) >= columns) continue;
+    if constexpr (IS_COMPLEX) {
+      store_pack((char*)entry, Pair{{pairs.at[i].at[0], sign * pairs.at[i].at[1]}});
+    } else {
+      entry[0] = pairs.at[i].at[0];
+      if (columns_to(i) + 1 < columns) entry[stride] = pairs.at[i].at[1];
+    }
+  }
+}
+
+INLINE void store_half(const Arguments& args, const Job& job, int half, const float (&sums)[SUMS],
+                       Staging& staging) {
   const Pairs pairs = unscaled(args.factors, job, half, sums);
   const int row = first_row(), column = half * PANEL + first_column();
   const bool is_part = job.part >= 0, is_mirrored = !is_part && args.symmetry != GENERAL;
@@ -57,24 +86,17 @@ INLINE void store_half(const Arguments& args, const Job& job, int half, const fl
     return;
   }
 
-  const int64 i = (int64)job.row * PANEL + row, j = (int64)job.column * PANEL + column;
-  const int64 stride = is_part ? TILE_WIDTH : args.row_stride;
-  const int rows = is_part ? PANEL : args.factors.a.lines - i;
-  const int columns = is_part ? PANEL : args.factors.b.lines - j;
+  const int top = row / 16 * 16;
+  const int64 i = (int64)job.row * PANEL, j = (int64)(job.column + half) * PANEL;
+  const int columns = args.factors.b.lines - j;
   Real* matrix = args.output + job.matrix * args.matrix_stride;
-  Real* first = is_part ? (Real*)part_at(args, job.part, row, column) : matrix + i * stride + j;
-  if ((((uint64)first / sizeof(Real) | stride | columns) & 1) == 0) {
-#pragma unroll
-    for (int pair = 0; pair < SUMS / 2; pair++) {
-      if (rows_to(pair) >= rows || columns_to(pair) >= columns) continue;
-      store_pack((char*)(first + rows_to(pair) * stride + columns_to(pair)), pairs.at[pair]);
-    }
-  } else {
-    store_singly(pairs, first, 8 * stride, 8, 1, rows, columns, 1);
-  }
+  Real* corner = is_part ? (Real*)part_at(args, job.part, top, half * PANEL)
+                         : matrix + (i + top) * args.row_stride + j;
+  store_rows(pairs, staging, corner, is_part ? TILE_WIDTH : args.row_stride,
+             args.factors.a.lines - i - top, columns);
   if (is_mirrored) {
-    const Real sign = IS_COMPLEX && args.symmetry == HERMITIAN ? -1 : 1;
-    store_singly(pairs, matrix + j / PARTS * stride + i * PARTS, 8 * PARTS, 8 / PARTS * stride,
-                 IS_COMPLEX ? 1 : stride, rows, columns, sign);
+    Real* image = matrix + (j + first_column()) / PARTS * args.row_stride + (i + row) * PARTS;
+    store_mirrored(pairs, image, args.row_stride, columns - first_column(),
+                   args.symmetry == HERMITIAN ? -1 : 1);
   }
 }
