@@ -20,17 +20,21 @@ _LINE = 128  # bytes of cache, past which a longer stride costs a warp no more
 _RUN = 8  # terms for which a thread waits only once
 _NEIGHBOURS = 8  # threads that should read side by side
 _THREADS_A_MULTIPROCESSOR = 1280
+# Microseconds for a tile to go 32 steps of k, by the result's kind and size, where it is not 0.3.
+_TILE_STEPS = {"f8": 0.6, "c8": 1.0, "i8": 1.3, "u8": 1.3, "c16": 1.9}
 
 
 class Sums:
-    def __init__(self, problem: Problem, capabilities: Capabilities, ways: int = 0) -> None:
+    """For thin and the very smallest products: see TinySumsSpec."""
+
+    def __init__(self, problem: Problem, capabilities: Capabilities) -> None:
         self.problem, self.capabilities = problem, capabilities
         axes, self.steps = _axes(problem)
         self.entries = prod(problem.shape)
-        # Neighbouring threads go along whichever axis keeps their loads closest together.
-        self.space = sorted(merged(axes, 3), key=lambda axis: -_spread(axis.strides))
+        # Neighbouring threads go along whichever axis keeps their accesses closest together.
+        self.space = sorted(merged(axes, 3), key=self._scatter, reverse=True)
         self.along_k = _spread(self.steps) < _spread(self.space[-1].strides)
-        self.ways = ways or self._ways()
+        self.ways = self._ways()
         side_by_side = 1 if self.along_k else min(self.space[-1].size, _NEIGHBOURS)
         self.threads = max(
             min(_power_of_two(self.entries * self.ways), THREADS),
@@ -39,18 +43,34 @@ class Sums:
         )
         self.blocks = ceiling_divide(self.entries * self.ways, self.threads)
 
+    def _scatter(self, axis: Axis) -> int:
+        """A scattered store costs about as much as eight such loads."""
+        return self.problem.k * _spread(axis.strides) + 8 * min(axis.strides[2], _LINE)
+
     def _ways(self) -> int:
         """Enough for each thread to wait once, while the device has threads to spare."""
         k = self.problem.k
         room = self.capabilities.multiprocessors * _THREADS_A_MULTIPROCESSOR // self.entries
         wanted = min(ceiling_divide(k, _RUN), room // 2 + 1)
         if self.along_k:
-            return _power_of_two(min(max(wanted, min(k // 2, _NEIGHBOURS)), MOST_THREADS))
+            return _power_of_two(min(max(wanted, min(k // 4, _NEIGHBOURS)), MOST_THREADS))
         side_by_side = _power_of_two(min(self.space[-1].size, _NEIGHBOURS))
         return _power_of_two(min(wanted, MOST_THREADS // side_by_side))
 
     def microseconds(self) -> float:
-        return 0.0
+        """The busiest multiprocessor's instructions and cache lines, and a thread's waits."""
+        warp, result = self.capabilities.warp_size, self.problem.result
+        warps = _turns(self.blocks, self.capabilities) * self.threads // warp
+        terms = ceiling_divide(self.problem.k, self.ways)
+        waits = ceiling_divide(terms, _RUN if result.itemsize < 16 else _RUN // 2)
+        along = min(self.ways, warp) if self.along_k else max(warp * self.ways // self.threads, 1)
+        lines = 0.0
+        for step, stride in zip(self.steps, self.space[-1].strides, strict=False):
+            lines += _lines(along, step) * _lines(warp // along, stride)
+        arithmetic = 0.0024 if result.kind == "c" else 0.0001 * max(result.itemsize, 4)
+        stores = 0.0014 * _lines(warp, self.space[-1].strides[2]) / self.ways
+        each_warp = 0.012 + 0.0084 * waits + terms * (0.00018 * lines + arithmetic) + stores
+        return 2.9 + 0.17 * waits + warps * each_warp
 
     def bind(self, context: Context) -> SingleLaunch:
         problem, space = self.problem, _padded(self.space)
@@ -62,13 +82,18 @@ class Sums:
 
 
 class Tiles:
+    """For products whose operands are reused enough to share: see TinyTilesSpec."""
+
     def __init__(self, problem: Problem, capabilities: Capabilities) -> None:
         self.problem, self.capabilities = problem, capabilities
         down, across = ceiling_divide(problem.m, TILE), ceiling_divide(problem.n, TILE)
         self.blocks = prod(problem.batch) * down * across
 
     def microseconds(self) -> float:
-        return 0.0
+        turns, result = _turns(self.blocks, self.capabilities), self.problem.result
+        steps = max(turns * _TILE_STEPS.get(f"{result.kind}{result.itemsize}", 0.3), 0.45)
+        ends = 0.7 if result.itemsize < 8 else 1.2
+        return 1.2 + turns * ends + steps * ceiling_divide(self.problem.k, 32)
 
     def bind(self, context: Context) -> SingleLaunch:
         problem = self.problem
@@ -105,6 +130,14 @@ def _is_wide(problem: Problem) -> bool:
 
 def _spread(strides: tuple[int, ...]) -> int:
     return min(abs(strides[0]), _LINE) + min(abs(strides[1]), _LINE)
+
+
+def _lines(lanes: int, stride: int) -> float:
+    return max(lanes * min(abs(stride), _LINE) / _LINE, 1)
+
+
+def _turns(blocks: int, capabilities: Capabilities) -> int:
+    return ceiling_divide(blocks, capabilities.multiprocessors)
 
 
 def _power_of_two(least: int) -> int:

@@ -8,6 +8,8 @@ from gpuarray._cuda.gates import GATES, SHORTCUTS
 from gpuarray._gemm.terms import Epilogue
 from unit.described import HOPPER, nvidia, operand, planned, planned_layer
 
+AMPERE = nvidia((8, 0))  # where the routes that race the library are off
+
 # How each gated feature is asked for: operand type, precision, route, compute type.
 REQUESTS = {
     "float16": [
@@ -81,8 +83,25 @@ def test_quantized_operands_either_side_of_a_gate(feature, shut, open_, named):
             assert fallback.refused[route] == fallback.fallback
 
 
+PIECES_EDGES = [
+    ("fp16x3", ((8, 9), (13, 1, 0)), ((9, 0), (12, 0, 2)), ["FP16x3", "9.0", "8.9"]),
+    ("fp16x3", ((10, 0), (13, 1, 0)), ((9, 0), (12, 0, 2)), ["FP16x3", "9.0", "10.0"]),
+]
+
+
+@pytest.mark.parametrize(("feature", "shut", "open_", "named"), PIECES_EDGES)
+def test_float16_pieces_either_side_of_their_gate(feature, shut, open_, named):
+    large = operand("float32", 4096, 4096)
+    hardware = planned(nvidia(*open_), large, precision=feature)
+    assert (hardware.route, hardware.fallback) == ("split", None)
+    fallback = planned(nvidia(*shut), large, precision=feature)
+    assert (fallback.route, fallback.compute) == ("pieces", "float32")
+    assert all(word in fallback.fallback for word in named)
+
+
 def test_every_row_of_the_gate_table_has_an_edge_above():
-    tested = {(feature, open_[0]) for feature, _, open_, _ in [*EDGES, *QUANTIZED_EDGES]}
+    edges = [*EDGES, *QUANTIZED_EDGES, *PIECES_EDGES]
+    tested = {(feature, open_[0]) for feature, _, open_, _ in edges}
     assert {(f, gate.capability) for f, rows in GATES.items() for gate in rows} <= tested
 
 
@@ -98,6 +117,9 @@ SHORTCUT_EDGES = {
         [((8, 9), (13, 1, 0)), ((10, 0), (13, 1, 0)), ((9, 0), (12, 8, 4))],
     ),
     "warp_tiles": (((8, 0), (11, 0, 0)), [((7, 5), (13, 1, 0))]),
+    "warp_groups": (((9, 0), (12, 0, 2)), [((8, 9), (13, 1, 0)), ((10, 0), (13, 1, 0))]),
+    "rank_updates": (((9, 0), (12, 0, 2)), [((8, 9), (13, 1, 0)), ((10, 0), (13, 1, 0))]),
+    "own_routes": (((9, 0), (12, 0, 2)), [((8, 9), (13, 1, 0)), ((10, 0), (13, 1, 0))]),
     "early_start": (((9, 0), (12, 0, 2)), [((8, 9), (13, 1, 0)), ((10, 0), (13, 1, 0))]),
     "thin_bytes": (((9, 0), (12, 0, 2)), [((8, 9), (13, 1, 0)), ((10, 0), (13, 1, 0))]),
 }
@@ -108,6 +130,7 @@ SHORTCUT_ROUTES = {
     "row_scales": (lambda device: planned_layer(device, "fp8_e4m3 row"), "scaled", "rescaled"),
     "warp_tiles": (lambda device: planned_layer(device, "nf4", 1), "thin", "decode"),
     "thin_bytes": (lambda device: planned_layer(device, "int8", 1), "thin", "rescaled"),
+    "own_routes": (lambda device: planned(device, operand("float32", 16, 16)), "tiny", "gemm"),
 }
 
 
@@ -182,7 +205,7 @@ def test_only_the_devices_own_fp8_pairs_use_its_hardware(a, b, route):
     ],
 )
 def test_a_mode_that_does_not_apply_is_refused_with_a_reason(a, b, precision, compute):
-    plan = planned(HOPPER, a, b, precision=precision)
+    plan = planned(AMPERE, a, b, precision=precision)
     assert (plan.route, plan.compute, plan.fallback) == ("gemm", compute, None)
     assert precision in plan.refused["rounded"]
 
@@ -205,21 +228,21 @@ def test_the_result_type_widens_operands_only_where_it_must(dtype, result, compu
     [(512, 512, 512, "tiled"), (8, 8, 64, "tiled"), (4096, 1, 64, "dots"), (32, 32, 10**6, "dots")],
 )
 def test_integers_take_the_kernel_that_fills_the_device(m, n, k, route):
-    assert planned(nvidia((8, 0)), operand("int32", m, k), operand("int32", k, n)).route == route
+    assert planned(AMPERE, operand("int32", m, k), operand("int32", k, n)).route == route
 
 
 @pytest.mark.parametrize("sizes", [(2**31, 2, 2), (2, 2**31, 2), (2, 2, 2**31)])
 def test_sizes_past_what_blas_takes_go_to_our_kernel(sizes):
     m, n, k = sizes
-    plan = planned(HOPPER, operand("float16", m, k), operand("float16", k, n))
+    plan = planned(AMPERE, operand("float16", m, k), operand("float16", k, n))
     assert (plan.route, plan.compute) == ("dots", "float32")
     assert "sizes up to" in plan.refused["gemm"]
 
 
 def test_a_huge_matrix_by_a_vector_avoids_the_versions_that_overrun():
     a, b = operand("float16", 2**16, 2**16), operand("float16", 2**16)
-    assert planned(nvidia((9, 0), (12, 8, 3)), a, b).route == "dots"
-    assert planned(nvidia((9, 0), (12, 8, 4)), a, b).route == "gemm"
+    assert planned(nvidia((9, 0), (12, 8, 3)), a, b, precision="native").route == "dots"
+    assert planned(nvidia((9, 0), (12, 8, 4)), a, b, precision="native").route == "gemm"
 
 
 def test_no_terms_need_no_hardware():
