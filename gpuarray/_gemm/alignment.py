@@ -7,8 +7,7 @@ from gpuarray._gemm.problem import Operand
 from gpuarray._runtime.dtypes import DType
 
 LINE = 16  # bytes
-_CACHE_LINE = 128
-_LONG_ROW = 1024  # bytes from which rows are padded to whole cache lines
+_SECTOR, _CACHE_LINE = 32, 128  # rows that start on these are read up to a tenth faster
 
 
 def by_rows(operand: Operand) -> Operand:
@@ -36,8 +35,9 @@ def aligned_layout(dtype: DType, shape: tuple[int, ...], by_columns: bool = Fals
     """Dense, but that there may be a gap after each row, which BLAS never reads."""
     if by_columns:
         return aligned_layout(dtype, (*shape[:-2], shape[-1], shape[-2])).transposed
-    unit = (_CACHE_LINE if shape[-1] * dtype.itemsize >= _LONG_ROW else LINE) // dtype.itemsize
-    pitch = ceiling_divide(shape[-1], unit) * unit
+    length = shape[-1] * dtype.itemsize
+    unit = next((unit for unit in (_CACHE_LINE, _SECTOR) if length >= 4 * unit), LINE)
+    pitch = ceiling_divide(length, unit) * unit // dtype.itemsize
     return Operand.dense(dtype, (*shape[:-1], pitch))._replace(shape=shape)
 
 

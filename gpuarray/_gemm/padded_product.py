@@ -47,7 +47,7 @@ def _at_once(context: Context, padding: Padding, tf32: bool) -> Launcher:
 
     in_place = []
     if scheme.in_phases:
-        phases = Phases.of(result.shape[-1], result.dtype)
+        phases = Phases.of(result.shape[-1], left.dtype)
         in_place = [blas(*each) for each in _phased(phases, left, right, result, in_a, in_b)]
         left, right, result = _strips(phases, left, right, result)
     calls = blas(left, right, target, (in_a, in_b, in_target))

@@ -41,6 +41,7 @@ class Phases(NamedTuple):
 
     @classmethod
     def of(cls, n: int, dtype: DType) -> "Phases":
+        """For operands of `dtype`."""
         unit = LINE // dtype.itemsize
         count, step = unit // gcd(n, unit), -n % unit
         width = (n - (count - 1) * step) // unit * unit
@@ -54,13 +55,13 @@ class Padding(NamedTuple):
 
     @classmethod
     def of(
-        cls, scheme: Scheme, matrices: tuple[Operand, ...], dtype: DType, readable: list[bool]
+        cls, scheme: Scheme, matrices: tuple[Operand, ...], dtype: DType, unreadable: list[bool]
     ) -> "Padding":
-        """For operands that are multiplied in `dtype`. Those not `readable` by BLAS are copied."""
+        """For operands that are multiplied in `dtype`. Those `unreadable` to BLAS are copied."""
         layouts = _layouts(scheme, matrices, dtype)
         copies = [
-            None if is_readable and _serves_as(x, layout) else layout
-            for x, layout, is_readable in zip(matrices, layouts, (*readable, True), strict=True)
+            layout if must or not _serves_as(x, layout) else None
+            for x, layout, must in zip(matrices, layouts, (*unreadable, False), strict=True)
         ]
         return cls(scheme, matrices, tuple(copies))
 
@@ -144,9 +145,9 @@ def _layouts(scheme: Scheme, matrices: tuple[Operand, ...], dtype: DType) -> lis
     if scheme.b_by_columns or not scheme.a_by_columns:
         k = padded(k, unit)
     if scheme.in_phases:
-        target = (2, m, Phases.of(n, result.dtype).strip)
+        target = (2, m, Phases.of(n, dtype).strip)
     else:
-        n = padded(n, LINE // result.dtype.itemsize if scheme.b_by_columns else unit)
+        n = padded(n, unit)
         target = (*batch, m, n)
     return [
         aligned_layout(dtype, (*a.shape[:-2], m, k), scheme.a_by_columns),

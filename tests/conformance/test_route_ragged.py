@@ -14,9 +14,10 @@ from .routes import answer_of, bound, through
 
 
 @pytest.fixture(autouse=True)
-def on_a_gpu(device):
+def every_scheme(device, monkeypatch):
     if str(device) == "cpu":
         pytest.skip("the route is for GPUs")
+    monkeypatch.setattr(ragged, "QUICKEST", 0)  # or small products are offered only one
 
 
 def check(
@@ -160,6 +161,8 @@ def test_layouts(batches, left, right, rng):
     [
         "bfloat16 bfloat16 bfloat16",
         "float16 float16 float32",
+        "float64 float64 float64",
+        "float32 int32 float64",
         "int8 float16 float16",
         "bfloat16 bool float32",
         "float32 float64 float16",
@@ -167,11 +170,11 @@ def test_layouts(batches, left, right, rng):
 )
 def test_types(case, rng):
     *dtypes, dtype = case.split()
-    check(rng, (13, 35), (35, 19), dtypes=dtypes, dtype=dtype)
+    check(rng, (13, 35), (35, 123), dtypes=dtypes, dtype=dtype)
 
 
 @pytest.mark.hardware
-@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float64"])
 @pytest.mark.parametrize("right", ["contiguous", "transposed"])
 @pytest.mark.parametrize("left", ["contiguous", "transposed"])
 def test_large_products_are_accurate_and_repeat(left, right, dtype, rng):

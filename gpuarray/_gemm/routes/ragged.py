@@ -4,26 +4,31 @@ BLAS has only its slowest kernels for them. Copying the matrices at fault into a
 padded with zeros, and the result back from it, often costs far less than that loses.
 """
 
+from math import prod
+
 from gpuarray._gemm.alignment import LINE, alignment
 from gpuarray._gemm.calls import is_expressible
 from gpuarray._gemm.choice import Choice, Launcher, scratch_limit
 from gpuarray._gemm.padding import Padding, Phases, Scheme, folded
-from gpuarray._gemm.padding_costs import padded_time, plain_time
+from gpuarray._gemm.padding_costs import QUICKEST, padded_time, plain_time
 from gpuarray._gemm.pipeline import through_blas, why_not_blas
 from gpuarray._gemm.precision import Entry, why_no_hardware
 from gpuarray._gemm.problem import Operand, Problem
 from gpuarray._gemm.staging import Stage, converted, sources
 from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.context import Context
-from gpuarray._runtime.dtypes import FLOAT32
+from gpuarray._runtime.dtypes import FLOAT32, FLOAT64, DType
 
-_SCHEMES = [Scheme(a, b) for a in (False, True) for b in (False, True)]
+_MARGIN = 1.25  # the gain to be estimated, since BLAS's own choices scatter about the estimates
+_PIPED_GAIN = 25  # microseconds to be gained besides, where the host has scales to launch
+
 _IN_PHASES = Scheme(a_by_columns=False, b_by_columns=True, in_phases=True)
 
 
 def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | str:
-    if entry.feature not in ("float16", "bfloat16", "tf32"):
-        return "it is for products in float16, bfloat16 or TF32"
+    dtype = entry.types[0]
+    if entry.feature not in ("float16", "bfloat16", "tf32") and dtype != FLOAT64:
+        return "it is for products in float16, bfloat16, TF32 or float64"
     if 1 in (problem.m, problem.n, problem.k):
         return "it is for matrices"
     if reason := why_not_blas(problem, capabilities) or why_no_hardware(entry, capabilities):
@@ -31,61 +36,65 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
 
     if entry.feature == "tf32" and entry.bound is None:
         entry = entry._replace(rounded=(False, False))  # the hardware rounds as it loads
-    dtype = entry.types[0]
-    written = problem.result if problem.result == dtype and not any(entry.rounded) else FLOAT32
-    # The pipeline does the rounding, scaling and widening, on the whole product at once.
+    written = dtype if problem.result == dtype and not any(entry.rounded) else FLOAT32
+    # Rounding, scaling and widening are left to the pipeline, which has no panels.
     is_piped = any(entry.rounded) or written != problem.result
     (a, spread_a), (b, spread_b) = sources(problem)
     result = Operand.dense(written, (*problem.batch, problem.m, problem.n))
     if problem.batch and not is_piped:
         a, b, result = folded(a, b, result, capabilities.max_gemm_size)
-    readable = [
-        x.dtype == dtype and not (spread or rounded) and is_expressible(x, capabilities)
+    unreadable = [
+        spread or rounded or x.dtype != dtype or not is_expressible(x, capabilities)
         for x, spread, rounded in zip((a, b), (spread_a, spread_b), entry.rounded, strict=True)
     ]
-    as_staged = [
-        x if is_readable else Operand.dense(dtype, x.shape, x.by_columns)
-        for x, is_readable in zip((a, b), readable, strict=True)
+    as_called = [
+        Operand.dense(dtype, x.shape, x.by_columns) if is_staged else x
+        for x, is_staged in zip((a, b), unreadable, strict=True)
     ]
-    aligned_to = min(map(alignment, (*as_staged, result)))
+    # BLAS counts a wider result's alignment in the operands' elements.
+    aligned_to = min(map(alignment, (*as_called, result._replace(dtype=dtype))))
     if aligned_to == LINE:
         return "all rows are aligned"
 
-    matrices = (a, b, result)
-    schemes = _SCHEMES + [_IN_PHASES] * (not is_piped and _has_phases(matrices, capabilities))
-    limit = scratch_limit(capabilities)
+    plain = plain_time(result, problem.k, dtype.itemsize, aligned_to)
+    schemes = [Scheme(a.by_columns, b.by_columns)]
+    if plain > QUICKEST:
+        # Transposing the smaller operand may change which sizes are padded, and spare the larger.
+        turns_a = prod(a.shape) <= prod(b.shape)
+        schemes.append(Scheme(a.by_columns ^ turns_a, b.by_columns ^ (not turns_a)))
+        if not is_piped and _has_phases(a, result, dtype, capabilities):
+            schemes.append(_IN_PHASES)
     ways = {}
     for scheme in schemes:
-        padding = Padding.of(scheme, matrices, dtype, readable)
-        panel = padding.within(limit)
-        if panel is padding or (panel and not is_piped):
-            ways[scheme] = padding, panel
+        whole = Padding.of(scheme, (a, b, result), dtype, unreadable)
+        panel = whole.within(scratch_limit(capabilities))
+        if panel is whole or (panel and not is_piped):
+            ways[scheme] = whole, panel
     if not ways:
         return "it would need too much scratch"
-    times = {scheme: padded_time(padding) for scheme, (padding, _) in ways.items()}
+    times = {scheme: padded_time(whole, unreadable) for scheme, (whole, _) in ways.items()}
     variants = tuple(sorted(times, key=times.__getitem__))
 
     def bind(context: Context, scheme: Scheme) -> Launcher:
         from gpuarray._gemm.padded_product import in_panels
 
-        padding, panel = ways[scheme]
+        whole, panel = ways[scheme]
         if is_piped:
-            in_place = written == problem.result and padding.copies[2] is None
-            return through_blas(context, problem, entry, _stages(padding, entry), in_place)
-        return in_panels(context, padding, panel.extents, entry.feature == "tf32")
+            in_place = written == problem.result and whole.copies[2] is None
+            return through_blas(context, problem, entry, _stages(whole, entry), in_place)
+        return in_panels(context, whole, panel.extents, entry.feature == "tf32")
 
-    pays = times[variants[0]] < plain_time(matrices, aligned_to)
-    slower = None if pays else "the copies would cost more than they gain"
+    pays = _MARGIN * times[variants[0]] + _PIPED_GAIN * is_piped < plain
+    slower = None if pays else "the copies would cost about as much as they gain, or more"
     scratch = max(sum(panel.sizes) for _, panel in ways.values())
     return Choice(entry.name, bind, variants, entry.feature, slower=slower, scratch=scratch)
 
 
-def _has_phases(matrices: tuple[Operand, ...], capabilities: Capabilities) -> bool:
-    a, _, result = matrices
+def _has_phases(a: Operand, result: Operand, dtype: DType, capabilities: Capabilities) -> bool:
     *batch, m, n = result.shape
-    count, _, _, strip = Phases.of(n, result.dtype)
-    longest = max(n, a.shape[-1] + 128, abs(a.strides[-2]))
-    fits = count * longest <= capabilities.max_gemm_size
+    count, _, _, strip = Phases.of(n, dtype)
+    pitch = max(n, 2 * a.shape[-1], a.strides[-2])
+    fits = count * pitch <= capabilities.max_gemm_size
     return not batch and count > 1 and m >= 2 * count and n >= 2 * strip and fits
 
 
