@@ -1,24 +1,28 @@
-"""Which kernel multiplies a matrix by vectors, and how its threads share out the work."""
+"""Which kernel multiplies a matrix by vectors, and how its threads share out the work.
+
+A step is one round of a thread's loads, and lasts about as long as memory takes to answer. A wave
+is as many blocks as the device holds at once: a few blocks past a whole wave leave it nearly idle.
+"""
 
 from math import gcd
 from typing import NamedTuple
 
 from gpuarray._core.axes import ceiling_divide
 from gpuarray._gemm.vector_work import MATRIX, Work, X
+from gpuarray._kernels.specs import THREADS
 from gpuarray._kernels.vector_specs import VectorSpec
 from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.dtypes import DType
 
-# A step is one round of a thread's loads, and lasts about as long as memory takes to answer.
 _QUICK_STEPS = 8  # take less time than a second launch
 _BUSY_STEPS = 4  # repay joining a team's sums
+_LONG_STEPS = 16  # repay storing many sums and merging them
 _MOST_STEPS = 256  # keep a thread's sum accurate
-_BLOCKS = 16  # for each multiprocessor, so that the last few to end matter little
-_THREADS, _MOST_THREADS = 256, 1024
+_LONG_ROW = 256  # terms that keep a tile's lanes busy, however narrow it is
+_WAVES = 4  # after so many, the last matters little
+_MOST_THREADS = 1024
 _LINE = 128  # bytes that neighbouring threads should read together
-_CACHED = 32 << 20
-_RAGGED_ALONG, _RAGGED_ACROSS = 4, 8  # bytes; ragged packs beat aligned ones that are shorter
-_SEATS = 32
+_CACHED = 40 << 20
 _NARROW_REACH = 2**31 - 2**24  # leaves room for threads past the end
 
 
@@ -37,14 +41,13 @@ class Geometry(NamedTuple):
 
 
 def geometry_of(work: Work, factor: DType, output: DType, device: Capabilities) -> Geometry:
-    most = device.vector_bytes // max(work.matrix.dtype.itemsize, work.x.dtype.itemsize)
     spec = VectorSpec(
         work.matrix.dtype,
         work.x.dtype,
         factor,
         output,
         work.across,
-        width=most,
+        width=device.vector_bytes // max(work.matrix.dtype.itemsize, work.x.dtype.itemsize),
         height=1,
         unroll=1,
         most_vectors=_power_above(work.vectors.size),
@@ -53,125 +56,151 @@ def geometry_of(work: Work, factor: DType, output: DType, device: Capabilities) 
         wide=work.reach >= _NARROW_REACH,
         resident=4 if work.vectors.size == 1 else 2,
     )
-    return (_across if work.across else _along)(work, spec, device)
+    if work.across and (across := _across_kernel(work, spec)):
+        return _across(work, across, device)
+    work = work._replace(across=False)
+    return _along(work, _along_kernel(work, spec._replace(across=False), device), device)
+
+
+def _along_kernel(work: Work, spec: VectorSpec, device: Capabilities) -> VectorSpec:
+    rows, length, itemsize = work.rows.size, work.terms.size, spec.matrix.itemsize
+    width = min(work.aligned_width(MATRIX, spec.width), work.aligned_width(X, spec.width))
+    width = min(width, 1 << length.bit_length() - 1)
+    gapless = work.terms.strides[MATRIX] == work.terms.strides[X] == 1
+    if width < spec.width and width * itemsize < 4 and gapless and length >= 4 * spec.width:
+        spec = spec._replace(ragged=spec.most_vectors == 1)
+    if not spec.ragged:
+        spec = spec._replace(width=width)
+    packs, is_full = _packs(length, spec), spec.width * itemsize == 16
+
+    # Rows that a thread takes together share their loads of x, but leave fewer blocks.
+    alone = work.paired or rows <= 2 * _period(spec, work.rows.strides[MATRIX]) - (not is_full)
+    few = work.matrices * rows < 8 * device.multiprocessors and work.nbytes <= _CACHED
+    if spec.most_vectors == 1 and (alone or (few and packs > THREADS)):
+        spec, unroll = spec._replace(most_threads=_MOST_THREADS, resident=1), 4 if is_full else 8
+    else:
+        spec, unroll = spec._replace(height=4), 2 if is_full else 4
+    if spec.ragged:
+        unroll = min(unroll, 32 // spec.width)  # each element of x takes a register
+    if spec.most_vectors > 2:
+        unroll //= 2
+    return spec._replace(unroll=min(unroll, _power_above(packs)))
 
 
 def _along(work: Work, spec: VectorSpec, device: Capabilities) -> Geometry:
-    rows, length, itemsize = work.rows.size, work.terms.size, spec.matrix.itemsize
-    width = min(work.aligned_width(MATRIX, spec.width), work.aligned_width(X, spec.width))
-    width = min(width, _power_below(length))
-    ragged = (
-        width < spec.width
-        and width * itemsize < _RAGGED_ALONG
-        and work.terms.strides[:2] == (1, 1)
-        and length >= 4 * spec.width
-        and spec.most_vectors == 1
-    )
-    width = spec.width if ragged else width
-    period = width // gcd(width, work.rows.strides[MATRIX]) if ragged else 1
-    reach = length + (width - 1) * ragged
-    packs, pack = ceiling_divide(reach, width), width * itemsize
+    period = _period(spec, work.rows.strides[MATRIX]) if spec.height > 1 else 1
+    groups = ceiling_divide(work.rows.size, spec.height * period) * period
+    teams, packs = groups * work.matrices, _packs(work.terms.size, spec)
+    wave = _wave(spec, THREADS, device)
 
-    # Rows that a thread takes together share their loads of x, but leave fewer blocks.
-    alone = work.paired or rows <= 2 * period - (pack < 16)
-    few = work.matrices * rows < 8 * device.multiprocessors and work.nbytes <= _CACHED
-    if alone or (few and spec.most_vectors == 1 and packs > _THREADS):
-        height, unroll = 1, 4 if pack == 16 else 8
-    else:
-        height, unroll = 4, 2 if pack == 16 else 4
-    if ragged:
-        unroll = min(unroll, 32 // width)
-    if spec.most_vectors > 2:
-        unroll //= 2
-    unroll = min(unroll, _power_above(packs))
-    spec = spec._replace(width=width, ragged=ragged, height=height, unroll=unroll)
-    groups = _round_up(ceiling_divide(rows, height), period if height > 1 else 1)
-    teams = groups * work.matrices
-
-    widest = _power_above(ceiling_divide(packs, unroll))
-    enough = _power_above(ceiling_divide(device.multiprocessors * _BLOCKS * _THREADS, teams))
-    lanes = min(widest, max(widest // _BUSY_STEPS, enough, _LINE // pack), _THREADS)
+    widest = _power_above(ceiling_divide(packs, spec.unroll))
+    filling = _power_above(ceiling_divide(_WAVES * wave * THREADS, teams))
+    line = _LINE // (spec.width * spec.matrix.itemsize)
+    lanes = min(widest, max(widest // _BUSY_STEPS, filling, line), THREADS)
     if spec.most_vectors > 1:
-        lanes = min(lanes, device.warp_size)
-    threads = _THREADS
-    if height == 1:
-        spec = spec._replace(most_threads=_MOST_THREADS, resident=1)
-        if teams <= 2 * device.multiprocessors and packs <= _QUICK_STEPS * unroll * _MOST_THREADS:
-            lanes = min(widest, _MOST_THREADS)
-            threads = max(lanes, threads)
+        lanes = min(lanes, device.warp_size)  # so that a block's warps read the same part of x
+    elif teams <= 2 * device.multiprocessors and widest <= _QUICK_STEPS * spec.most_threads:
+        lanes = min(widest, spec.most_threads)
+    threads = max(lanes, THREADS)
     tiles = ceiling_divide(teams, threads // lanes)
-    chunk, splits = _split(reach, lanes * unroll * width, tiles, device)
-    spread = lanes.bit_length() - 1
-    return Geometry(spec, threads, groups, teams, tiles, spread, period, chunk, splits)
+    steps = 2 if spec.height == 1 else _BUSY_STEPS if spec.most_vectors == 1 else 4 * _LONG_STEPS
+    chunk, splits = _split(packs, lanes, spec.unroll, tiles, wave, steps)
+    lane_bits = lanes.bit_length() - 1
+    return Geometry(spec, threads, groups, teams, tiles, lane_bits, 1, chunk * spec.width, splits)
 
 
-def _across(work: Work, spec: VectorSpec, device: Capabilities) -> Geometry:
-    rows, length, itemsize = work.rows.size, work.terms.size, spec.matrix.itemsize
-    # Each element of a pack has sums of its own, in registers.
-    most = min(spec.width, max(1, 128 // (max(spec.factor.itemsize, 4) * spec.most_vectors)))
+def _across_kernel(work: Work, spec: VectorSpec) -> VectorSpec | None:
+    """None if a thread would have too little to load: the other kernel gives it several rows."""
+    # Each element of a pack has sums of its own, in 128 bytes of registers.
+    most = min(spec.width, 128 // (spec.sum_bytes * spec.most_vectors))
     width = work.aligned_width(MATRIX, most)
     if spec.paired:
         width = min(width, work.aligned_width(X, most))
-    period = most // gcd(most, work.terms.strides[MATRIX])
-    ragged = (
-        width < most
-        and width * itemsize < _RAGGED_ACROSS
-        and work.rows.strides[MATRIX] == 1
-        and not spec.paired
-        and rows >= 4 * most
-        and length >= 2 * period
-    )
-    if not ragged and width < most and length <= 8 and not spec.paired:
-        # A thread would have too little to load. The other kernel gives it several rows.
-        return _along(work._replace(across=False), spec._replace(across=False), device)
-    width, period = (most, period) if ragged else (width, 1)
-    pack = width * itemsize
-    unroll = 4 if pack == 16 or spec.most_vectors > 2 else 8
-    spec = spec._replace(width=width, ragged=ragged, unroll=unroll)
-    groups = ceiling_divide(rows + (width - 1) * ragged, width)
+    elif width < most:
+        ragged = spec._replace(width=most, ragged=True, unroll=4)
+        has_room = work.terms.size >= 2 * _period(ragged, work.terms.strides[MATRIX])
+        is_short = width * spec.matrix.itemsize < 8
+        if is_short and has_room and work.rows.strides[MATRIX] == 1 and work.rows.size >= 4 * most:
+            return ragged
+        if work.terms.size <= 8:
+            return None
+    is_full = width * spec.matrix.itemsize == 16
+    return spec._replace(width=width, unroll=4 if is_full or spec.most_vectors > 2 else 8)
+
+
+def _across(work: Work, spec: VectorSpec, device: Capabilities) -> Geometry:
+    length, pack = work.terms.size, spec.width * spec.matrix.itemsize
+    period, groups = _period(spec, work.terms.strides[MATRIX]), _packs(work.rows.size, spec)
     teams = groups * work.matrices
 
-    def shared_out(spec: VectorSpec, least_seats: int, steps: int) -> Geometry:
+    def shared_out(spec: VectorSpec, seats: int) -> Geometry:
         threads = spec.most_threads
-        lanes = _power_above(ceiling_divide(length, unroll * steps))
-        seats = max(least_seats, threads // lanes)
-        if groups < 2 * seats and (teams == groups or groups >= threads // lanes):
-            seats = groups + ragged  # all of a matrix's rows, which then leave no gaps
         seats = min(seats, threads // period)
-        lanes = threads // seats // period * period
-        tiles = ceiling_divide(teams, seats - ragged)
-        chunk, splits = _split(length, lanes * unroll, tiles, device)
+        lanes, tiles = (
+            threads // seats // period * period,
+            ceiling_divide(teams, seats - spec.ragged),
+        )
+        wave, steps = _wave(spec, threads, device), _LONG_STEPS * spec.most_vectors
+        chunk, splits = _split(length, lanes, spec.unroll, tiles, wave, steps)
         return Geometry(spec, threads, groups, teams, tiles, seats, period, chunk, splits)
 
-    large = work.nbytes > _CACHED
-    usual = shared_out(spec, max(_SEATS, _LINE // pack), _BUSY_STEPS if large else 2)
-    sum_bytes = width * max(spec.factor.itemsize, 4)
-    if usual.splits > 1 and not large and spec.most_vectors == 1 and sum_bytes <= 32:
-        narrow = shared_out(
-            spec._replace(most_threads=_MOST_THREADS, resident=1), max(8, 64 // pack), 1
-        )
-        if narrow.splits == 1:
-            return narrow
+    def with_steps(spec: VectorSpec, steps: int, least_seats: int) -> Geometry:
+        fewest = spec.most_threads // _power_above(ceiling_divide(length, spec.unroll * steps))
+        seats = max(least_seats, fewest)
+        if groups < 2 * seats and (teams == groups or groups >= fewest):
+            seats = groups + spec.ragged  # all of a matrix's rows, which then leave no gaps
+        return shared_out(spec, seats)
+
+    is_cached = work.nbytes <= _CACHED
+    usual = with_steps(spec, 2 if is_cached else _BUSY_STEPS, max(32, _LINE // pack))
+    large = spec
+    if spec.most_vectors == 1:
+        # As many threads as have room for their sums in 32 KB of shared memory.
+        threads = min(_MOST_THREADS, 32768 // (spec.width * spec.sum_bytes))
+        large = spec._replace(most_threads=threads, resident=_MOST_THREADS // threads)
+    if work.nbytes <= _CACHED // 2:
+        # Large blocks with narrow tiles may finish sooner than a second launch would.
+        narrow = with_steps(large, 1, max(8, 64 // pack))
+        return narrow if usual.splits > 1 and narrow.splits == 1 else usual
+    if not is_cached and groups * pack >= _LINE and length >= _LONG_ROW:
+        # Tiles of a width that fills one wave need no split, and end together.
+        for each in (spec, large):
+            seats = 2 * ceiling_divide(teams, 2 * _wave(each, each.most_threads, device))
+            least = _LINE * 3 // 4 if each.most_threads > THREADS else _LINE
+            if seats * pack >= least and seats <= THREADS // 4:
+                even = shared_out(each, seats + spec.ragged)
+                return even if even.splits == 1 else usual
     return usual
 
 
-def _split(length: int, step: int, tiles: int, device: Capabilities) -> tuple[int, int]:
-    """The terms in a chunk and the number of chunks, if a team takes `step` terms at a time."""
-    steps = ceiling_divide(length, step)
-    if steps > _QUICK_STEPS:
-        wanted = device.multiprocessors * _BLOCKS // tiles
-        splits = max(min(wanted, steps // 2), ceiling_divide(steps, _MOST_STEPS))
-        steps = ceiling_divide(steps, splits)
-    return steps * step, ceiling_divide(length, steps * step)
+def _split(
+    length: int, lanes: int, unroll: int, tiles: int, wave: int, steps: int
+) -> tuple[int, int]:
+    """A chunk's loads and the number of chunks. A block had best take `steps` steps or more."""
+    whole, splits = ceiling_divide(length, lanes * unroll), 1
+    if whole > _QUICK_STEPS and not (0.7 * wave <= tiles <= wave or tiles >= 2 * wave):
+        waves = min(max(whole * tiles // (wave * steps), 1), _WAVES)
+        splits = max(min(waves * wave // tiles, whole // 2), 1)
+    if whole > splits * _MOST_STEPS:
+        waves = ceiling_divide(ceiling_divide(whole, _MOST_STEPS) * tiles, wave)
+        splits = waves * wave // tiles
+    chunk = ceiling_divide(length, splits * lanes) * lanes
+    return chunk, ceiling_divide(length, chunk)
+
+
+def _wave(spec: VectorSpec, threads: int, device: Capabilities) -> int:
+    return device.multiprocessors * spec.resident * spec.most_threads // threads
+
+
+def _packs(elements: int, spec: VectorSpec) -> int:
+    """The most that so many neighbours lie in."""
+    return ceiling_divide(elements + (spec.width - 1) * spec.ragged, spec.width)
+
+
+def _period(spec: VectorSpec, stride: int) -> int:
+    """The strides after which an element is as far into its pack again."""
+    return spec.width // gcd(spec.width, stride) if spec.ragged else 1
 
 
 def _power_above(n: int) -> int:
     return 1 << (n - 1).bit_length()
-
-
-def _power_below(n: int) -> int:
-    return 1 << n.bit_length() - 1
-
-
-def _round_up(n: int, unit: int) -> int:
-    return ceiling_divide(n, unit) * unit

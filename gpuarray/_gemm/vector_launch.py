@@ -58,7 +58,7 @@ class VectorProduct:
 
 
 def _gains_by_gathering(work: Work) -> bool:
-    if work.across or work.reuse(X) < _GATHERING_ROWS or work.terms.strides[MATRIX] != 1:
+    if work.across or work.reuse < _GATHERING_ROWS or work.terms.strides[MATRIX] != 1:
         return False
     if work.vectors.size > 1:
         return (
@@ -86,7 +86,7 @@ def _after_gathering(context: Context, then: _Run, work: Work, source: Operand, 
 
 def _parts_bytes(work: Work, geometry: Geometry) -> int:
     sums = geometry.splits * work.outputs if geometry.splits > 1 else 0
-    return sums * max(geometry.spec.factor.itemsize, 4)
+    return sums * geometry.spec.sum_bytes
 
 
 def _then_merged(context: Context, first: _Run, work: Work, geometry: Geometry) -> _Run:

@@ -44,10 +44,15 @@ class Work(NamedTuple):
     def paired(self) -> bool:
         return self.rows.strides[X] != 0 or self.rows.size == 1
 
-    def reuse(self, operand: int) -> int:
-        """How many results each of its elements goes into."""
-        axes = (*self.batch, self.rows, self.vectors)
-        return prod(axis.size for axis in axes if axis.strides[operand] == 0)
+    @property
+    def repeats(self) -> int:
+        """How often the batch comes back to each matrix."""
+        return prod(axis.size for axis in (*self.batch, self.rows) if axis.strides[MATRIX] == 0)
+
+    @property
+    def reuse(self) -> int:
+        """How many rows meet each x."""
+        return prod(axis.size for axis in (*self.batch, self.rows) if axis.strides[X] == 0)
 
     def aligned_width(self, operand: int, most: int) -> int:
         """The longest packs, up to `most` elements, that are gapless and aligned in the operand."""

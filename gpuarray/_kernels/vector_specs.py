@@ -44,6 +44,10 @@ class VectorSpec(NamedTuple):
 
     starts_early = True
 
+    @property
+    def sum_bytes(self) -> int:
+        return max(self.factor.itemsize, 4)
+
     def recipe(self) -> Recipe:
         kernel = "vector_across" if self.across else "vector_along"
         return Recipe(f"arithmetic multiply_add vector_terms {kernel}")

@@ -25,7 +25,8 @@ INLINE void take_turns(Sums& totals, const Arguments& args, const char*& matrix,
 #pragma unroll
     for (int i = 0; i < UNROLL * WIDTH / 4; i++) {
       const int turn = i % UNROLL, word = i / UNROLL;
-      if (factors[turn][0].factor(0)) any.words.at[word] |= entries[turn].words.at[word];
+      const boolean wanted = cast<boolean>(factors[turn][0].factor(0));
+      if (wanted.bits) any.words.at[word] |= entries[turn].words.at[word];
     }
 #pragma unroll
     for (int i = 0; i < WIDTH; i++) totals[0][i] = add(totals[0][i], any.factor(i));
