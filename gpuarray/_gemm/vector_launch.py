@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from math import prod
+from typing import Any
 
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.axes import Axis, ceiling_divide
@@ -17,13 +18,15 @@ from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import UINT8, DType
 
-_Run = Callable[[ndarray, ndarray, ndarray, None], None]
+_Run = Callable[[ndarray, ndarray, ndarray, Any], None]
 
 # A matrix from which one more launch, to close the gaps in x, is repaid.
 _GATHERING_BYTES, _GATHERING_ROWS = 24 << 20, 16
 
 
 class VectorProduct:
+    """What to launch for a problem, settled without the device. Both operands enter as `factor`."""
+
     def __init__(self, problem: Problem, factor: DType, device: Capabilities) -> None:
         self.work = work = work_of(problem)
         self._scattered: Operand | None = None
@@ -31,8 +34,8 @@ class VectorProduct:
         if _gains_by_gathering(work):
             self._scattered = work.x
             x, self._x_size = _gapless(work.x)
-            operand = {"a": x} if work.matrix_place else {"b": x.transposed}
-            self.work = work_of(problem._replace(**operand))  # type: ignore[arg-type]
+            a, b = (x, problem.b) if work.matrix_place else (problem.a, x.transposed)
+            self.work = work_of(problem._replace(a=a, b=b))
             self.scratch = self._x_size * x.dtype.itemsize
         self.geometry = geometry_of(self.work, factor, problem.result, device)
         if problem.request.conjugates:
@@ -75,7 +78,7 @@ def _gapless(x: Operand) -> tuple[Operand, int]:
 
 
 def _after_gathering(context: Context, then: _Run, work: Work, source: Operand, size: int) -> _Run:
-    def run(a: ndarray, b: ndarray, result: ndarray, terms: None) -> None:
+    def run(a: ndarray, b: ndarray, result: ndarray, terms: object) -> None:
         x = new_array(context, size, source.dtype)
         copy_into(work.x.view(x), source.view(a if work.matrix_place else b))
         a, b = (x, b) if work.matrix_place else (a, x)
@@ -97,7 +100,7 @@ def _then_merged(context: Context, first: _Run, work: Work, geometry: Geometry) 
     seats = THREADS // lanes
     blocks, seat_bits = ceiling_divide(outputs, seats), seats.bit_length() - 1
 
-    def run(a: ndarray, b: ndarray, result: ndarray, terms: None) -> None:
+    def run(a: ndarray, b: ndarray, result: ndarray, terms: object) -> None:
         parts = new_array(context, size, UINT8)
         first(a, b, parts, None)
         launch(context.kernel(spec), blocks, result, (parts, result, outputs, splits, seat_bits))

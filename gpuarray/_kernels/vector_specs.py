@@ -42,7 +42,9 @@ class VectorSpec(NamedTuple):
     most_threads: int = 256
     resident: int = 4  # blocks that a multiprocessor is to hold, which sets a thread's registers
 
-    starts_early = True
+    @property
+    def starts_early(self) -> bool:
+        return True
 
     @property
     def sum_bytes(self) -> int:
@@ -62,7 +64,9 @@ class MergeSpec(NamedTuple):
     sum: DType  # a type whose Accumulator the parts are
     output: DType
 
-    starts_early = True
+    @property
+    def starts_early(self) -> bool:
+        return True
 
     def recipe(self) -> Recipe:
         return Recipe("multiply_add merge_sums")

@@ -64,7 +64,7 @@ def call_for(a, b):
         (((4,), (4, 2104)), "contiguous", "across rows"),
         (((60,), (60, 67)), "aligned rows", "across rows"),
         (((3, 1, 61), (3, 61, 131)), "misaligned", "across rows"),
-        (((9000,), (9000, 131)), "misaligned", "across rows in parts"),
+        (((9000,), (9000, 43)), "misaligned", "across rows in parts"),
     ],
 )
 def test_each_way_through_a_matrix(rng, shapes, layout, call):

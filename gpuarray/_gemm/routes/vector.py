@@ -52,7 +52,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
 
 def _why_not_several(problem: Problem, product: "VectorProduct") -> str | None:
     if problem.result in EXACT:
-        return None
+        return None if product.work.nbytes >= _LARGE_BYTES // 8 else "the matrix is small"
     spec = product.geometry.spec
     if spec.factor not in (FLOAT32, COMPLEX64):
         return "BLAS has matrix instructions for this type, and keeps up with memory"

@@ -70,7 +70,8 @@ INLINE Lines lines_of(const Arguments& args, Offsets start, Index group, Index s
   // In place of a row or a vector past the last, the first is read again.
 #pragma unroll
   for (int r = 1; r < HEIGHT; r++) {
-    if (group + r * groups < (Index)args.rows) lines.rows[r] = moved(0, args.row.matrix, r * groups);
+    const Index down = r * groups;
+    if (group + down < (Index)args.rows) lines.rows[r] = moved(0, args.row.matrix, down);
   }
 #pragma unroll
   for (int v = 1; v < COUNT; v++) {
