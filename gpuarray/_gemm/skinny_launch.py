@@ -13,8 +13,8 @@ from gpuarray._kernels.vector_specs import MergeSpec
 from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import UINT8
 
-_ROWS_WAVES = 16
-_INNER_WAVES = 1
+_MOST_WAVES = 16  # of blocks that fill the device
+_ROWS_TILES = 8
 _LONGEST_SUM = 512  # terms that a thread adds up in a row, which bounds the rounding error
 _UNSHARED_TILES = 3  # so few take less time than a second launch
 
@@ -34,8 +34,12 @@ def bind_rows(context: Context, problem: Problem, mirrored: bool, units: bool) -
 
     spec = rows_spec(panel_of(tall), small.dtype, panel_of(output), units)
     spec, batches = spec._replace(batch_ndim=len(axes)), prod(shape)
-    blocks = _ROWS_WAVES * spec.resident * context.capabilities.multiprocessors
-    shares = _even_shares(ceiling_divide(length, spec.rows), ceiling_divide(blocks, batches))
+    wave = spec.resident * context.capabilities.multiprocessors
+    tiles = ceiling_divide(length, spec.rows)
+    # A block takes several tiles, to make up for loading the small matrix.
+    fewest = 2 if problem.k * width <= 64 else _ROWS_TILES
+    waves = min(max(batches * tiles // (wave * fewest), 1), _MOST_WAVES)
+    shares = _even_shares(tiles, max(waves * wave // batches, 1))
     strides = [stride for each in (tall, small, output) for stride in each.byte_strides[-2:]]
     words = [mirrored, length, shares, batches, *strides, *space_words(axes)]
     return Launcher("skinny rows kernel", SingleLaunch(context, spec, batches * shares, words))
@@ -47,10 +51,14 @@ def bind_inner(context: Context, problem: Problem, most_shares: int, units: bool
     spec = inner_spec(panel_of(x), panel_of(y), problem.result, problem.symmetry, units)
     spec = spec._replace(batch_ndim=len(axes))
     tiles = ceiling_divide(problem.k, spec.rows)
-    wave = max(_INNER_WAVES * spec.resident * context.capabilities.multiprocessors // batches, 1)
+    wave = spec.resident * context.capabilities.multiprocessors
     side_by_side = spec.seats * spec.group // 8 if units else spec.seats
-    waves = ceiling_divide(problem.k, wave * side_by_side * _LONGEST_SUM)
-    shares = _even_shares(tiles, min(wave * waves, most_shares)) if tiles > _UNSHARED_TILES else 1
+    waves = ceiling_divide(batches * ceiling_divide(problem.k, side_by_side * _LONGEST_SUM), wave)
+    # Each share ends with a sum over the block, so take few, but leave little of a wave empty.
+    while waves * wave % batches > waves * wave // 8 and 8 * waves * wave < batches * tiles:
+        waves += 1
+    shares = min(waves * wave // batches, most_shares) if tiles > _UNSHARED_TILES else 1
+    shares = _even_shares(tiles, shares)
     strides = (*x.byte_strides[-2:], *y.byte_strides[-2:])
     words = (problem.k, shares, batches, *strides, *space_words(axes))
     if shares == 1:

@@ -13,6 +13,9 @@ _SHARED_BYTES = 48 * 1024
 _TILE_BYTES = 32 * 1024  # read and written
 _SECTOR = 32  # bytes that memory moves at once, so a smaller gap is read anyway
 _FEWEST_ROWS, _MOST_ROWS = 16, 8192
+_FEWEST_COLUMNS = 4  # for a thread. With fewer, reading shared memory costs more than idle threads.
+_PAIRED = 6
+_HEAVY = 40
 # A multiprocessor's registers, and a thread's: for the next tile, for sums, and for all else.
 _REGISTERS = 65536
 _HELD_WORDS = 32
@@ -44,7 +47,7 @@ def rows_spec(tall: Panel, small: DType, output: Panel, units: bool) -> SkinnyRo
     while True:
         cut = _rows_by_warps if units else _rows_by_threads
         spec, factor_bytes = cut(tall, small, output, rows)
-        if _shared([spec.tall, spec.output], rows, spec.group) + factor_bytes <= _SHARED_BYTES:
+        if _shared(spec, spec.tall, spec.output) + factor_bytes <= _SHARED_BYTES:
             return spec
         assert rows > _FEWEST_ROWS, "the route refuses what does not fit"
         rows //= 2
@@ -55,16 +58,20 @@ def _rows_by_threads(
 ) -> tuple[SkinnyRowsSpec, int]:
     k, n, words = tall.width, output.width, _sum_words(output.dtype)
     group, depth = _in_a_word(tall.dtype, output.dtype), 4 if output.dtype.itemsize == 1 else 1
-    if k * n >= 8 * (k + n):
+    if k * n >= _PAIRED * (k + n):
         group = max(group, 2)  # which halves the loads of the small matrix
     unit = _row_unit(tall)
     tall = tall._replace(share=k if unit * tall.dtype.itemsize < 4 else min(max(unit, depth), k))
-    parts = max(THREADS * group // rows, ceiling_divide(group * n * words, _ROWS_SUM_WORDS))
+    parts = min(THREADS * group // rows, ceiling_divide(n, _FEWEST_COLUMNS))
+    parts = max(parts, ceiling_divide(group * n * words, _ROWS_SUM_WORDS))
     output = output._replace(share=_share(output, _round_up(parts)))
     parts = ceiling_divide(n, output.share)
     seats = _seats(parts, rows // group)
     resident = _resident(_held([tall], rows) + group * output.share * words)
-    factor_bytes = parts * ceiling_divide(k, depth) * ceiling_divide(words * output.share, 4) * 16
+    row_words = words * output.share
+    if output.share > 2:
+        row_words += -row_words % 4
+    factor_bytes = parts * ceiling_divide(k, depth) * row_words * 4
     return SkinnyRowsSpec(tall, small, output, rows, group, seats, resident), factor_bytes
 
 
@@ -90,14 +97,16 @@ def inner_spec(x: Panel, y: Panel, result: DType, symmetry: str, units: bool) ->
         group = _in_a_word(x.dtype, y.dtype, result)
         sum_words = _sums(x, y, symmetric) * _sum_words(result)
     read = [x] if symmetric else [x, y]
-    rows = _tile_rows(read, _row_bytes(*read), _TILE_BYTES // (1 + (sum_words > _HELD_WORDS + 8)))
-    while _shared(read, rows, group) > _SHARED_BYTES:
-        rows //= 2
+    rows = _tile_rows(read, _row_bytes(*read), _TILE_BYTES // (1 + (sum_words > _HEAVY)))
     span = 8 if units else 1  # the lanes that share a group
-    seats = _seats(_parts(x, y, symmetric, span), span * rows // group)
-    resident = _resident(_held(read, rows) + sum_words)
-    hermitian = symmetry == "hermitian"
-    return SkinnyInnerSpec(x, y, result, rows, group, seats, resident, units, symmetric, hermitian)
+    flags = (units, symmetric, symmetry == "hermitian")
+    while True:
+        seats = _seats(_parts(x, y, symmetric, span), span * rows // group)
+        resident = _resident(_held(read, rows) + sum_words)
+        spec = SkinnyInnerSpec(x, y, result, rows, group, seats, resident, *flags)
+        if _shared(spec, *read) <= _SHARED_BYTES:
+            return spec
+        rows //= 2
 
 
 def _thread_shares(x: Panel, y: Panel, result: DType, symmetric: bool) -> tuple[Panel, Panel]:
@@ -205,18 +214,19 @@ def _held(panels: list[Panel], rows: int) -> int:
     """The words of the next tile that a thread holds."""
     return sum(
         ceiling_divide(rows * panel.pitch, panel.piece * THREADS)
-        * (5 if panel.shifted else max(panel.piece * panel.dtype.itemsize // 4, 1))
+        * (6 if panel.shifted else max(panel.piece * panel.dtype.itemsize // 4, 1))
         for panel in panels
     )
 
 
-def _shared(panels: list[Panel], rows: int, group: int) -> int:
+def _shared(spec: SkinnyRowsSpec | SkinnyInnerSpec, *panels: Panel) -> int:
     """A bound on the sum of their Panel::BYTES, each aligned."""
-    total = 0
+    rows, group, total = spec.rows, spec.group, 0
     for panel in panels:
         size, reach = panel.dtype.itemsize, ceiling_divide(panel.width, panel.share) * panel.share
         if panel.form == "COLUMNS":
-            total += reach * (rows * size + 16)
+            gap = 32 if spec.units else max(spec.seats * group * size, 16) % 128
+            total += reach * rows * size + reach // panel.share * gap
         else:
             span = group * panel.pitch * size
             total += rows // group * (span + 16 * (span % 32 == 0)) + panel.share * size + 16

@@ -16,6 +16,7 @@ from gpuarray._gemm.routes import (
     fp8,
     gemm,
     limbs,
+    outer,
     pieces,
     ragged,
     rounded,
@@ -37,6 +38,7 @@ _OWN: dict[str, ModuleType] = {
     "batched": batched,
     "vector": vector,
     "skinny": skinny,
+    "outer": outer,
     "limbs": limbs,
     "split": split,
     "symmetric": symmetric,
@@ -70,7 +72,7 @@ def answers(problem: Problem, capabilities: Capabilities) -> Iterator[tuple[str,
             if routes is WITH_EPILOGUE and name in _BLAS:
                 answer = answer._replace(slower=_why_apart(problem, capabilities))
             if name not in _KEEP_SYMMETRY:
-                answer = mirrored(answer, problem)
+                answer = mirrored(answer, problem, route is gemm)
         yield name, answer
 
 

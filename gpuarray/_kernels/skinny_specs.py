@@ -1,4 +1,4 @@
-"""Specifications for products of tall matrices: very many rows of a few columns."""
+"""Specifications for products of tall matrices, which have very many rows of a few columns."""
 
 from typing import Literal, NamedTuple
 
@@ -88,6 +88,32 @@ class SkinnyInnerSpec(NamedTuple):
     def recipe(self) -> Recipe:
         definitions = self.x.definitions("X") | self.y.definitions("Y")
         return _recipe("skinny_inner", self.units, definitions | {"OPERAND_TYPE": "X_TYPE"})
+
+
+class OuterSpec(NamedTuple):
+    """A stack of products with k up to `depth`, each block writing one tile of the dense result.
+
+    A tile has `rows` rows and 32 times `width` columns. A thread works out `height` by `width`
+    entries at a time, and stores them in pieces, of which a row of the result must be a multiple.
+
+    Words: addresses of a, b and the output; m, n, k; tiles down and across; batches; row and column
+    strides of a, then of b; the batch shape; batch strides of a, then of b.
+    """
+
+    a: DType
+    b: DType
+    output: DType
+    depth: int
+    rows: int
+    height: int
+    width: int
+    piece: int
+    batch_ndim: int = 1
+
+    starts_early = True
+
+    def recipe(self) -> Recipe:
+        return Recipe("multiply_add outer")
 
 
 def _recipe(kernel: str, units: bool, definitions: dict[str, str]) -> Recipe:

@@ -30,6 +30,31 @@ INLINE void store_run(char* to, const T (&run)[N], int count = N) {
   }
 }
 
+// The aligned pairs of words that 16 bytes at any address touch.
+struct Window {
+  Words<8> pairs[3];
+
+  INLINE void load(const char* address) {
+    const int shift = (int)((uint64)address % 8);
+#pragma unroll
+    for (int i = 0; i < 3; i++) {
+      if (i < 2 || shift) pairs[i] = ((const Words<8>*)(address - shift))[i];
+    }
+  }
+
+  INLINE Words<16> piece_at(const char* address) const {
+    const auto word = [&](int i) {
+      const uint32 here = pairs[i / 2].at[i % 2], next = pairs[(i + 1) / 2].at[(i + 1) % 2];
+      return (uint64)address & 4 ? next : here;
+    };
+    const uint32 bytes = 0x3210 + 0x1111 * (uint32)((uint64)address % 4);
+    Words<16> piece;
+#pragma unroll
+    for (int i = 0; i < 4; i++) piece.at[i] = __byte_perm(word(i), word(i + 1), bytes);
+    return piece;
+  }
+};
+
 struct Strides {
   int64 along, across;  // from row to row, and from column to column
 };
@@ -41,11 +66,13 @@ struct Panel {
   using Piece = Words<PIECE * SIZE>;
   static constexpr int REACH = (WIDTH + COUNT - 1) / COUNT * COUNT;
 
-  // In shared memory. An odd number of units between groups puts neighbours in different banks.
-  static constexpr int COLUMN_BYTES = ROWS * SIZE + 16;
+  // In shared memory. Gaps between groups, or between threads' columns, put the lanes of a warp in
+  // different banks.
   static constexpr int GROUP_BYTES = GROUP * PITCH * SIZE, GAP = GROUP_BYTES % 32 ? 0 : 16;
+  static constexpr int SIDE_BY_SIDE = UNITS ? 32 : SEATS * GROUP * SIZE;
+  static constexpr int COLUMNS_GAP = SIDE_BY_SIDE < 16 ? 16 : SIDE_BY_SIDE % 128;
   static constexpr int BYTES = FORM == COLUMNS
-                                   ? REACH * COLUMN_BYTES
+                                   ? REACH * ROWS * SIZE + REACH / COUNT * COLUMNS_GAP
                                    : ROWS / GROUP * (GROUP_BYTES + GAP) + (REACH - WIDTH) * SIZE;
 
   // In global memory it is LINES lines of PIECES pieces, which the threads cover as a rectangle.
@@ -56,14 +83,17 @@ struct Panel {
   static constexpr int PASSES = (PIECES + ACROSS - 1) / ACROSS;
   static constexpr int TURNS = (LINES + DOWN - 1) / DOWN * PASSES;
 
-  // A shifted piece is held as the five aligned words that it touches.
-  Either<SHIFTED, Pack<uint32, 5>, Piece> held[TURNS];
+  Either<SHIFTED, Window, Piece> held[TURNS];
 
   // Of element `index` of a line.
   static INLINE uint32 shared_offset(uint32 line, uint32 index) {
-    if (FORM == COLUMNS) return line * COLUMN_BYTES + index * SIZE;
+    if (FORM == COLUMNS) return (line * ROWS + index) * SIZE + line / COUNT * COLUMNS_GAP;
     const uint32 byte = (line * PITCH + index) * SIZE;
     return byte + (FORM == APART ? line / GROUP : byte / GROUP_BYTES) * GAP;
+  }
+
+  static INLINE uint32 column_offset(int first, int j, int group) {
+    return shared_offset(first, group * GROUP) + j * ROWS * SIZE;
   }
 
   static INLINE int64 global_offset(const Strides& strides, int line, int index) {
@@ -101,27 +131,10 @@ struct Panel {
     }
   }
 
-  // Five aligned words as the 16 bytes that start `address % 4` bytes into them.
-  static INLINE Words<16> realigned(const Pack<uint32, 5>& words, const char* address) {
-    const uint32 bytes = 0x3210 + 0x1111 * (uint32)((uint64)address % 4);
-    Words<16> piece;
-#pragma unroll
-    for (int i = 0; i < 4; i++) piece.at[i] = __byte_perm(words.at[i], words.at[i + 1], bytes);
-    return piece;
-  }
-
-  static INLINE void load_words(Pack<uint32, 5>& words, const char* address) {
-    const int shift = (int)((uint64)address % 4);
-#pragma unroll
-    for (int i = 0; i < 5; i++) {
-      if (i < 4 || shift) words.at[i] = ((const uint32*)(address - shift))[i];
-    }
-  }
-
   // Into registers, so that the loads are in flight while the tile before is worked on.
   INLINE void fetch(const char* from, const Strides& strides, int64 left) {
     for_pieces(from, strides, left, [&](int turn, const char* address, int, int) {
-      if constexpr (SHIFTED) load_words(held[turn], address);
+      if constexpr (SHIFTED) held[turn].load(address);
       else held[turn] = *(const Piece*)address;
     });
   }
@@ -129,7 +142,7 @@ struct Panel {
   INLINE void deposit(char* tile, const char* from, const Strides& strides, int64 left) {
     for_pieces(from, strides, left, [&](int turn, const char* address, int line, int index) {
       Piece& piece = *(Piece*)(tile + shared_offset(line, index));
-      if constexpr (SHIFTED) piece = realigned(held[turn], address);
+      if constexpr (SHIFTED) piece = held[turn].piece_at(address);
       else piece = held[turn];
     });
     if (FORM == APART || PIECE == 1 || left > ROWS) return;
@@ -152,9 +165,9 @@ struct Panel {
         const int head = head_of(address);
         if (index + head + PIECE > length) return;
         const char* from = tile + shared_offset(line, index + head);
-        Pack<uint32, 5> words = {};
-        load_words(words, from);
-        *(Piece*)(address + head * SIZE) = realigned(words, from);
+        Window window = {};
+        window.load(from);
+        *(Piece*)(address + head * SIZE) = window.piece_at(from);
       } else {
         *(Piece*)address = *(const Piece*)(tile + shared_offset(line, index));
       }
@@ -177,7 +190,7 @@ struct Panel {
 #pragma unroll
       for (int j = 0; j < COUNT; j++) {
         T run[GROUP];
-        load_run<unit_of(GROUP * SIZE)>(run, tile + shared_offset(first + j, group * GROUP));
+        load_run<unit_of(GROUP * SIZE)>(run, tile + column_offset(first, j, group));
 #pragma unroll
         for (int g = 0; g < GROUP; g++) values[g][j] = run[g];
       }
@@ -204,7 +217,7 @@ struct Panel {
         T run[GROUP];
 #pragma unroll
         for (int g = 0; g < GROUP; g++) run[g] = values[g][j];
-        store_run<unit_of(GROUP * SIZE)>(tile + shared_offset(first + j, group * GROUP), run);
+        store_run<unit_of(GROUP * SIZE)>(tile + column_offset(first, j, group), run);
       }
     } else if constexpr (COUNT == PITCH) {
       T run[GROUP * PITCH];

@@ -1,0 +1,47 @@
+"""A large result from a short k, as in `points @ others.T`, at the speed of writing it.
+
+BLAS pads k to the depth of its tiles, and then spends its time on the padding.
+"""
+
+from math import gcd, prod
+
+from gpuarray._core.axes import Axis, ceiling_divide, merged, space_words
+from gpuarray._core.launch import SingleLaunch
+from gpuarray._gemm.choice import Choice, Launcher
+from gpuarray._gemm.precision import Entry
+from gpuarray._gemm.problem import Problem
+from gpuarray._runtime.capabilities import Capabilities
+from gpuarray._runtime.context import Context
+
+_DEPTH = 16
+_NARROWEST = 32
+# By the bytes of an entry: a tile's rows, and a thread's rows and columns.
+_TILES = {1: (128, 4, 8), 2: (128, 4, 8), 4: (128, 8, 4), 8: (128, 4, 4), 16: (64, 4, 2)}
+
+
+def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | str:
+    a, b, m, n, k = problem.a, problem.b, problem.m, problem.n, problem.k
+    if k > _DEPTH or min(m, n) < _NARROWEST:
+        return f"it is for a wide result with k up to {_DEPTH}"
+    if any(entry.rounded) or entry.feature == "fp8":
+        return "it takes the operands' own values, and no FP8"
+    # A real multiply-add is the same if its factors change places.
+    if problem.symmetry and problem.result.kind == "c":
+        return "a complex result would not be exactly symmetric"
+
+    def bind(context: Context, variant: None) -> Launcher:
+        from gpuarray._kernels.skinny_specs import OuterSpec
+
+        size = problem.result.itemsize
+        rows, height, width = _TILES[size]
+        a_strides, b_strides = a.byte_strides, b.byte_strides
+        axes = merged(map(Axis, problem.batch, zip(a_strides, b_strides, strict=True)), 2)
+        piece = gcd(n, width, 16 // size)
+        spec = OuterSpec(
+            a.dtype, b.dtype, problem.result, _DEPTH, rows, height, width, piece, len(axes)
+        )
+        grid = (ceiling_divide(m, rows), ceiling_divide(n, 32 * width), prod(problem.batch))
+        words = (m, n, k, *grid, *a_strides[-2:], *b_strides[-2:], *space_words(axes))
+        return Launcher("outer kernel", SingleLaunch(context, spec, prod(grid), words))
+
+    return Choice(entry.name, bind, slower="it is not yet measured")
