@@ -72,7 +72,7 @@ def _paddings(access: Access) -> list[Staging]:
     staging = access.staging
     unit, widest = max(staging.piece, 4 // access.itemsize), 16 // access.itemsize
     lines, planes = [0], [0]
-    if not staging.shifted:
+    if not staging.shifted and not staging.direct:
         if staging.fast % staging.piece == 0 and min(staging.fast, staging.middle) > 1:
             lines += {unit, widest}
         if staging.fast * staging.middle % staging.piece == 0 and staging.slow > 1:
@@ -91,9 +91,10 @@ def _padded(access: Access, line_pad: int, plane_pad: int) -> Staging:
     depth_step, side_step, matrix_step = steps
 
     widest = 1 if staging.shifted else gcd(16 // access.itemsize, matrix_step)
+    widest = gcd(widest, staging.piece) if staging.direct else widest
     depth_run = gcd(widest, _DEEPEST_RUN, side_step, depth, tile_depth) if depth_step == 1 else 1
     side_run = gcd(widest, depth_step, side, tile_side) if side_step == 1 else 1
-    overhang = -side % tile_side * side_step
+    room = strides[2] * staging.slow + -side % tile_side * side_step + staging.piece * staging.shifted
     return staging._replace(
         line_pad=line_pad,
         plane_pad=plane_pad,
@@ -102,7 +103,7 @@ def _padded(access: Access, line_pad: int, plane_pad: int) -> Staging:
         depth_step=depth_step,
         side_run=side_run,
         depth_run=depth_run,
-        room=strides[2] * staging.slow + overhang + staging.piece * staging.shifted,
+        room=1 if staging.direct else room,
     )
 
 
@@ -118,13 +119,15 @@ def _lanes(abreast: int, spread: int, down: int, across: int) -> list[tuple[int,
 
 def _cycles(access: Access, staging: Staging, lanes: list[tuple[int, int, int]]) -> float:
     """How long shared memory takes over these lanes' tiles."""
+    if staging.direct:
+        return 0
     size, (depth, side) = access.itemsize, access.tile
     matrix_step = staging.matrix_step * size
     down, across = staging.side_step * side * size, staging.depth_step * depth * size
     addresses = tuple([matrix * matrix_step + i * down + j * across for matrix, i, j in lanes])
     run = staging.side_run * staging.depth_run
     passes = _passes(addresses, max(run * size, 4))
-    pads = (staging.line_pad > 0) + (staging.plane_pad > 0)
+    pads = 2 * (staging.line_pad > 0) + (staging.plane_pad > 0)
     return depth * side / run * (passes + 0.25) + pads * access.pad_cycles
 
 

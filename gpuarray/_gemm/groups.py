@@ -15,10 +15,10 @@ _SHORTEST_ROW = 4 << 10  # bytes, under which groups run on from one row of the 
 _MOST_LISTED = 512
 _LINE = 128  # bytes that memory delivers best together
 _BLOCK = 128
+_DIRECT = 128
 _FEWEST_TILES = 64  # in a group
-_SUM_BYTES = 128  # of registers, in a tile
+_MOST_SUMS = {1: 64, 2: 32, 4: 32, 8: 16, 16: 8}  # in a tile, by the result's item size
 _PAD_CYCLES = (3, 3, 0.5)
-_FIT = False
 _DEPTH, _SIDE, _STACK = range(3)
 
 
@@ -35,6 +35,7 @@ class _Stack(NamedTuple):
     sizes: tuple[int, int]
     strides: tuple[int, int, int]
     listed: bool
+    repeats: bool  # it is listed, with matrices that come up more than once
     alignment: int  # elements that divide the address of each row of the stack, or listed matrix
 
     @property
@@ -72,8 +73,8 @@ def plan_launch(problem: Problem) -> Launch:
 
     group = _group_size(stacks)
     while True:
-        stagings = [_staging(stack, group, row) for stack in stacks]
         tile = _tile(problem, stacks, group)
+        stagings = [_staging(stack, group, row, tile == (m, n)) for stack in stacks]
         shapes = ((k, tile[0]), (k, tile[1]), (tile[1], tile[0]))
         tiles = ceiling_divide(m, tile[0]) * ceiling_divide(n, tile[1])
         accesses = [
@@ -87,7 +88,7 @@ def plan_launch(problem: Problem) -> Launch:
     abreast, spread, (left, right, result) = arrangement
 
     turns = ceiling_divide(tiles * group, _BLOCK)
-    block = max(ceiling_divide(tiles * group, 32 * turns) * 32, 64) if _FIT else _BLOCK
+    block = max(ceiling_divide(tiles * group, 32 * turns) * 32, 64)
     steps = 4 if problem.result.itemsize == 1 else max(left.depth_run, right.depth_run)
     mirrored = bool(problem.symmetry) and problem.result.kind == "c"
     spec = BatchedSpec(
@@ -112,7 +113,8 @@ def _stack(array: Operand, axes: list[Axis], by_rows: bool) -> _Stack:
     itemsize = array.dtype.itemsize
     alignment = gcd(16 // itemsize if array.aligned else 1, *outer, step * listed)
     (side, depth), (side_stride, depth_stride) = array.shape[-2:], array.strides[-2:]
-    return _Stack(itemsize, (depth, side), (depth_stride, side_stride, step), listed, alignment)
+    strides, repeats = (depth_stride, side_stride, step), listed and 0 in (*outer, step)
+    return _Stack(itemsize, (depth, side), strides, listed, repeats, alignment)
 
 
 def _bytes_each(stacks: Sequence[_Stack]) -> int:
@@ -130,7 +132,7 @@ def _group_size(stacks: Sequence[_Stack]) -> int:
     return 1 << wanted.bit_length() - 1
 
 
-def _staging(stack: _Stack, group: int, row: int) -> Staging:
+def _staging(stack: _Stack, group: int, row: int, is_one_tile: bool) -> Staging:
     """All that follows from its layout in global memory."""
     order, lengths = stack.order, (*stack.sizes, 1 if stack.is_shared else group)
     joined, run, piece = 0, 1, stack.alignment
@@ -151,14 +153,17 @@ def _staging(stack: _Stack, group: int, row: int) -> Staging:
     shifted = joined == 3 and piece < widest and stack.matrix_bytes % 16 != 0
     fast, middle, slow = [lengths[axis] for axis in order]
     piece = widest if shifted else piece
-    return Staging(fast, middle, slow, order.index(_STACK), joined, piece, shifted, stack.listed)
+    # Staging a copy for each use of a small matrix would cost more than the product.
+    direct = stack.repeats and is_one_tile and stack.matrix_bytes <= _DIRECT and order[-1] == _STACK
+    kind = (shifted, stack.listed, stack.is_shared, direct)
+    return Staging(fast, middle, slow, order.index(_STACK), joined, piece, *kind)
 
 
 def _tile(problem: Problem, stacks: Sequence[_Stack], group: int) -> tuple[int, int]:
     """The rows and columns that take the fewest instructions, if they leave enough tiles."""
     m, n, k = problem.m, problem.n, problem.k
-    most = _SUM_BYTES // max(problem.result.itemsize, 4)
-    arithmetic = (4 if problem.result.kind == "c" else 1) * (2 if most < _SUM_BYTES // 4 else 1)
+    most = _MOST_SUMS[problem.result.itemsize]
+    arithmetic = (4 if problem.result.kind == "c" else 1) * (2 if problem.result.itemsize > 4 else 1)
 
     def reading(stack: _Stack, length: int) -> float:
         """Shared memory serves a word for every four instructions that can be issued."""

@@ -17,11 +17,13 @@ class Staging(NamedTuple):
     fast: int  # the lengths of the axes
     middle: int
     slow: int
-    stack_axis: int  # which of them counts matrices. Its length is 1 if all share one matrix.
+    stack_axis: int  # which of them counts matrices
     joined: int  # how many of them, from the fastest, form a run without gaps
     piece: int  # elements in each copy
-    shifted: bool = False  # the group is one run, which may start anywhere within a piece
-    listed: bool = False  # no single stride leads from one matrix to the next
+    shifted: bool  # the group is one run, which may start anywhere within a piece
+    listed: bool  # no single stride leads from one matrix to the next
+    reused: bool  # all share one matrix, so the stack axis has length 1
+    direct: bool = False  # it is listed, and a thread reads its whole matrix from global memory
     line_pad: int = 0  # in shared memory, after the fast axis and after the middle one
     plane_pad: int = 0
     matrix_step: int = 0  # the strides that result there

@@ -11,7 +11,7 @@ from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import DType
 
-_LONGEST_SIDE = 128
+_LONGEST_SIDE = 256
 _MOST_BYTES = 40 << 10  # of one product's three matrices, which must fit in shared memory
 
 
@@ -39,4 +39,4 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
 
 def is_small(m: int, n: int, k: int, dtype: DType) -> bool:
     """Whether stacks of such products are quickest here."""
-    return max(m, n, k) <= 32
+    return max(m, n, k) <= 64 and m * n * k <= 7 * (m * k + k * n + m * n)

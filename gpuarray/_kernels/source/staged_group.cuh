@@ -16,8 +16,8 @@ INLINE Sum factor_of(T element) {
 }
 
 template <class T, int FAST, int MIDDLE, int SLOW, int STACK_AXIS, int JOINED, int PIECE,
-          bool SHIFTED, bool LISTED, int LINE_PAD, int PLANE_PAD, int MATRIX_STEP, int SIDE_STEP,
-          int DEPTH_STEP, int SIDE_RUN, int DEPTH_RUN, int ROOM>
+          bool SHIFTED, bool LISTED, bool REUSED, bool DIRECT, int LINE_PAD, int PLANE_PAD,
+          int MATRIX_STEP, int SIDE_STEP, int DEPTH_STEP, int SIDE_RUN, int DEPTH_RUN, int ROOM>
 struct StagedGroup {
   static constexpr int PLANE = FAST * MIDDLE, SIZE = PLANE * SLOW, RUN = SIDE_RUN * DEPTH_RUN;
   static constexpr bool DENSE = JOINED == 3, NEEDS_LIST = LISTED;
@@ -96,8 +96,10 @@ struct StagedGroup {
   }
 
   INLINE void fetch() const {
+    if (DIRECT) return;
 #ifdef HARDWARE_COPY_AHEAD
-    if constexpr (sizeof(Piece) >= 4) {
+    // These copies may pass by the first-level cache, which a matrix that all blocks read needs.
+    if constexpr (sizeof(Piece) >= 4 && !REUSED) {
 #pragma unroll 8
       for (uint32 turn = 0; turn < TURNS; turn++) {
         const Place place = piece(turn);
@@ -129,8 +131,10 @@ struct StagedGroup {
     for (int step = 0; step < STEPS; step += DEPTH_RUN) {
 #pragma unroll
       for (int line = 0; line < SIDES; line += SIDE_RUN) {
-        const T* first = corner + line * SIDE_STEP + step * DEPTH_STEP;
-        const auto run = load_pack<T, RUN>((const char*)first);
+        const uint32 inside = line * SIDE_STEP + step * DEPTH_STEP;
+        const auto run = load_pack<T, RUN>(
+            DIRECT ? in_global({inside + depth * DEPTH_STEP, (uint32)matrix})
+                   : (const char*)(corner + inside));
 #pragma unroll
         for (int i = 0; i < RUN; i++) {
           factors[step + i % DEPTH_RUN][line + i % SIDE_RUN] = factor_of(run.at[i]);
