@@ -11,7 +11,7 @@ _OVER = ~np.tri(_SIDE, dtype=bool)
 
 
 def _mirror(spec: MirrorSpec, words: Words) -> None:
-    source, address, n, _, tiles_each, tiles = words
+    source, _, address, n, _, tiles_each, tiles = words
     assert source == address, "only a GPU's routes pad the result"
     size = spec.output.itemsize
     shape, strides = (tiles // tiles_each, n, n), (n * n * size, n * size, size)

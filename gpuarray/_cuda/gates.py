@@ -20,6 +20,7 @@ class Gate(NamedTuple):
     capability: Version
     cublas: Version  # the library's own version, which is not the toolkit's
     alone: bool = False  # later capabilities lack it
+    until: Version = (2**31,)  # the first version of the library that is not known to have it
 
 
 # For each feature, the last row that a device's capability reaches is the one that applies.
@@ -40,6 +41,8 @@ SHORTCUTS: dict[Shortcut, Gate] = {
     "warp_groups": Gate((9, 0), (0,), alone=True),
     "early_start": Gate((9, 0), (0,), alone=True),
     "thin_bytes": Gate((9, 0), (0,), alone=True),
+    # The manual does not promise it, so only in the releases that were tried.
+    "even_sums": Gate((9, 0), (13, 1), alone=True, until=(13, 2)),
     "rank_updates": Gate((9, 0), (0,), alone=True),
     "own_routes": Gate((9, 0), (0,), alone=True),
 }
@@ -93,7 +96,7 @@ def describe(
         shortcuts=frozenset(
             name
             for name, gate in SHORTCUTS.items()
-            if _reaches(capability, gate) and libraries["cuBLAS"] >= gate.cublas
+            if _reaches(capability, gate) and gate.cublas <= libraries["cuBLAS"] < gate.until
         ),
         fp8_type=E4M3,
         fp8_pairs=frozenset({(E4M3, E4M3), (E4M3, E5M2), (E5M2, E4M3)}),

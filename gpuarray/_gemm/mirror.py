@@ -1,51 +1,62 @@
 """Making a result exactly symmetric or Hermitian, from its lower triangle."""
 
-from collections.abc import Callable
 from math import prod
 
 from gpuarray._core.array import ndarray
 from gpuarray._core.axes import ceiling_divide
-from gpuarray._core.launch import launch
+from gpuarray._core.launch import SingleLaunch, run_gemm
 from gpuarray._gemm.choice import Choice, Launcher
 from gpuarray._gemm.problem import Problem
 from gpuarray._gemm.terms import Terms
 from gpuarray._kernels.symmetric_specs import MirrorSpec
+from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import EXACT
 
+THEN_MIRROR = ", then the mirror kernel"
 
-def mirrored(choice: Choice, problem: Problem) -> Choice:
-    """A route's choice for the whole product, made to keep the problem's symmetry if it has any."""
+
+def mirrored(choice: Choice, problem: Problem, is_plain: bool = False) -> Choice:
+    """A route's choice for the whole product, made to keep the problem's symmetry if it has any.
+
+    If `is_plain`, its variant None is the library's plain GEMM.
+    """
     if not problem.symmetry or problem.result in EXACT or problem.is_empty:
         return choice
 
     def bind(context: Context, variant: object) -> Launcher:
-        call, multiply, *_ = choice.bind(context, variant)
+        whole = choice.bind(context, variant)
+        if is_plain and variant is None and needs_no_mirror(problem, context.capabilities):
+            return whole
+        _, multiply, product, b_first = whole
         mirror = mirror_for(context, problem, problem.n)
 
         def run(a: ndarray, b: ndarray, result: ndarray, terms: Terms | None) -> None:
-            multiply(a, b, result, terms)
-            mirror(result, result)
+            if product and b_first:
+                run_gemm(product, b, a, result, (0, 0, 0), ())
+            else:
+                multiply(a, b, result, terms)
+            mirror(result, result, result, None)
 
-        return Launcher(f"{call}, then the mirror kernel", run)
+        return Launcher(whole.call + THEN_MIRROR, run)
 
     return choice._replace(bind=bind)
 
 
-def mirror_for(context: Context, problem: Problem, side: int) -> Callable[[ndarray, ndarray], None]:
-    """`mirror(source, result)`, for a source that is the result or is padded to `side` both ways."""
+def needs_no_mirror(problem: Problem, capabilities: Capabilities) -> bool:
+    """Whether the plain GEMM is symmetric as it is. Complex factors round otherwise if swapped."""
+    return "even_sums" in capabilities.shortcuts and problem.result.kind != "c"
+
+
+def mirror_for(context: Context, problem: Problem, side: int) -> SingleLaunch:
+    """`mirror(source, source, result, None)`, for the result or a copy padded to this side."""
     n, count = problem.n, prod(problem.batch)
     large = count * triangle_tiles(n, 64) >= 2 * context.capabilities.multiprocessors
     tile = 64 if large and n > 32 and problem.result.itemsize < 16 else 32
     threads = 4 * tile
     spec = MirrorSpec(problem.result, is_hermitian(problem), store_width(problem), tile, threads)
     each = triangle_tiles(n, tile)
-    kernel, tiles = context.kernel(spec), count * each
-
-    def mirror(source: ndarray, result: ndarray) -> None:
-        launch(kernel, tiles, result, (source, result, n, side, each, tiles), threads)
-
-    return mirror
+    return SingleLaunch(context, spec, count * each, (n, side, each, count * each), threads)
 
 
 def is_hermitian(problem: Problem) -> bool:

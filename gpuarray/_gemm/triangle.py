@@ -1,14 +1,15 @@
 """The lower triangle of a product as a few GEMMs on blocks, and then its mirror image."""
 
+from math import prod
 from typing import NamedTuple
 
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.axes import ceiling_divide
 from gpuarray._core.launch import run_gemm
-from gpuarray._gemm.alignment import aligned_layout, is_aligned
+from gpuarray._gemm.alignment import aligned_layout, is_aligned, room_for
 from gpuarray._gemm.calls import Calls, leading_dimension, lower
 from gpuarray._gemm.choice import Launcher
-from gpuarray._gemm.mirror import is_hermitian, mirror_for
+from gpuarray._gemm.mirror import THEN_MIRROR, is_hermitian, mirror_for
 from gpuarray._gemm.packing import padded
 from gpuarray._gemm.precision import Entry
 from gpuarray._gemm.problem import Operand, Problem
@@ -71,18 +72,17 @@ def bind_blocks(context: Context, problem: Problem, entry: Entry, cut: Halves | 
     capabilities = context.capabilities
     side = padded_side(problem, entry)
     left, right = plain_stages(problem, entry, entry.types[0], capabilities)
-    if entry.feature and (side > problem.n or not is_aligned(left.layout)):
+    if padding_bytes(problem, entry):
         left = _padded(context, problem.a, left.layout, side)
     conjugated = is_hermitian(problem)
     target = Operand.dense(problem.result, (*problem.batch, side, side))
     layouts = (left.layout, right.layout if conjugated else left.layout.transposed, target)
-    lowered = [
-        calls
-        for blocks in cut.blocks(side)
-        for calls in _lowered(blocks, layouts, problem.batch, capabilities)
-    ]
+    blocks = cut.blocks(side)
+    lowered = [x for each in blocks for x in _lowered(each, layouts, problem.batch, capabilities)]
     products = [(context.backend.blas.prepare(calls.gemm), calls) for calls in lowered]
-    mirror = mirror_for(context, problem, side)
+    # NumPy mirrors a real array times its own transpose.
+    is_whole = capabilities.multiprocessors == 1 and len(blocks) == 1 and problem.result.kind == "f"
+    mirror = None if is_whole else mirror_for(context, problem, side)
 
     def run(a: ndarray, b: ndarray, result: ndarray, terms: object) -> None:
         a = left.apply(a, None)
@@ -90,10 +90,17 @@ def bind_blocks(context: Context, problem: Problem, entry: Entry, cut: Halves | 
         sums = result if side == problem.n else new_array(context, target.shape, target.dtype)
         for product, calls in products:
             run_gemm(product, b, a, sums, calls.start, calls.loops)
-        mirror(sums, result)
+        if mirror:
+            mirror(sums, sums, result, None)
 
     count = sum(calls.repeats for calls in lowered)
-    return Launcher(f"{products[0][0].call} x{count}, then the mirror kernel", run)
+    return Launcher(f"{products[0][0].call} x{count}" + THEN_MIRROR * bool(mirror), run)
+
+
+def is_rank_update(problem: Problem) -> bool:
+    """Whether the backend's routine for a triangle could take it."""
+    is_adjoint = is_hermitian(problem) or problem.result.kind != "c"
+    return is_adjoint and not (problem.a.by_columns and problem.b.by_columns)
 
 
 def bind_rank_update(context: Context, problem: Problem, entry: Entry) -> Launcher:
@@ -111,14 +118,26 @@ def bind_rank_update(context: Context, problem: Problem, entry: Entry) -> Launch
     def run(a: ndarray, b: ndarray, result: ndarray, terms: object) -> None:
         factor = stage.apply(b if takes_b else a, None)
         run_gemm(product, factor, factor, result, (0, 0, 0), ())
-        mirror(result, result)
+        mirror(result, result, result, None)
 
-    return Launcher(f"{product.call}, then the mirror kernel", run)
+    return Launcher(product.call + THEN_MIRROR, run)
 
 
 def padded_side(problem: Problem, entry: Entry) -> int:
     """The fast kernels for 16-bit operands need every row to be whole lines of 16 bytes."""
     return padded(problem.n, _LINE_VALUES) if entry.feature else problem.n
+
+
+def padding_bytes(problem: Problem, entry: Entry) -> int:
+    """The most scratch for a padded operand and result, or 0 if they need no padding."""
+    side, k = padded_side(problem, entry), problem.k
+    if entry.feature is None or (side == problem.n and is_aligned(problem.a)):
+        return 0
+    operand = room_for(
+        aligned_layout(entry.types[0], (side, k + _LINE_VALUES), problem.a.by_columns)
+    )
+    sums = side * side * problem.result.itemsize if side > problem.n else 0
+    return prod(problem.batch) * (2 * operand + sums)
 
 
 def _padded(context: Context, source: Operand, staged: Operand, side: int) -> Stage:

@@ -9,8 +9,8 @@ from gpuarray._runtime.dtypes import DType
 class MirrorSpec(NamedTuple):
     """Fills a C-contiguous stack of n x n matrices from the lower triangles of another, or its own.
 
-    Words: addresses of the source and the output; n; the side of the source's matrices, which may
-    be larger; the tiles in a triangle; the tiles in all.
+    Words: addresses of the source, of nothing, and of the output; n; the side of the source's
+    matrices, which may be larger; the tiles in a triangle; the tiles in all.
     """
 
     output: DType
@@ -40,7 +40,6 @@ class GramSpec(NamedTuple):
     by_columns: bool
     packed: bool  # rows are contiguous, and start and end at multiples of 16 bytes
     width: int  # elements in a store: it divides n
-    matrix_units: bool
     tile: int
     warp_rows: int
     warp_columns: int

@@ -193,3 +193,26 @@ def test_past_2_to_the_31_elements(product):
     result = product(a, a.T)
     for rows in slice(0, 64), slice(23500, 23600), slice(-64, None):
         assert (result[rows] == ga.matmul(a[rows], a.T, precision="native")).all()
+
+
+@pytest.mark.hardware
+@pytest.mark.parametrize("dtype", [*FLOATS, BFLOAT16], ids=str)
+def test_the_plain_call_is_symmetric_where_it_is_not_mirrored(dtype, rng, device):
+    if "even_sums" not in device._context.capabilities.shortcuts:
+        pytest.skip("it is always mirrored here")
+    memory = ga.random.default_rng(0).standard_normal(2**25, dtype="float32").astype(dtype)
+    tried = 0
+    while tried < 150:
+        unit = int(rng.choice([1, 8, 8, 64]))
+        n, k = (unit * int(1 + 2 ** rng.uniform(1, most) // unit) for most in (12.5, 18))
+        count = int(2 ** rng.uniform(1, 10)) if rng.random() < 0.25 else 1
+        start, gap = (int(x) for x in rng.choice([0, 0, 1, 8], 2))
+        by_rows = rng.random() < 0.5
+        rows, length = (n, k) if by_rows else (k, n)
+        size = count * rows * (length + gap)
+        if start + size <= memory.size and count * n * n <= min(2**25, 2**34 // k) and n > 1:
+            a = memory[start : start + size].reshape(count, rows, -1)[..., :length]
+            a = a if by_rows else a.mT
+            result = through("gemm", a, a.mT)
+            assert (result == result.mT).all(), (a.shape, a.strides, start)
+            tried += 1

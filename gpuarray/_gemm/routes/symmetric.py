@@ -1,11 +1,22 @@
-"""A matrix times its own transpose or conjugate transpose: one triangle, and its mirror image."""
+"""A matrix times its own transpose or conjugate transpose, by computing one triangle of it.
 
-from gpuarray._gemm.choice import Choice, Launcher
+Where k is short, one kernel of ours writes each tile to both triangles. Where it is long, BLAS
+computes the lower one and the mirror kernel copies it. What gains from neither goes on to the
+routes for any product, to which the table adds that mirror.
+"""
+
+from typing import Any
+
+from gpuarray._gemm.choice import Choice, Launcher, scratch_limit
 from gpuarray._gemm.pipeline import why_not_blas
 from gpuarray._gemm.precision import Entry, why_no_hardware
 from gpuarray._gemm.problem import Problem
-from gpuarray._runtime.capabilities import Capabilities
+from gpuarray._runtime.capabilities import Capabilities, Feature, Shortcut
 from gpuarray._runtime.context import Context
+
+RANK_UPDATE = "rank update"
+_MARGIN = 0.96  # of the plain route's time, since both are estimates
+_HOST_PANEL_FROM = (256, 32)  # n and k
 
 
 def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | str:
@@ -15,14 +26,45 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         return reason
     if entry.feature == "fp8":
         return "the plain GEMM has no FP8"
-    from gpuarray._gemm.gram import Tiling, bind_gram
-    from gpuarray._gemm.triangle import Halves, Panels, bind_blocks, bind_rank_update
+    if problem.n == 1:
+        return "the result has no triangles"
 
-    def bind(context: Context, variant: Tiling | Halves | Panels) -> Launcher:
-        if isinstance(variant, Tiling):
-            return bind_gram(context, problem, variant)
-        if variant == "rank update":
-            return bind_rank_update(context, problem, entry)
-        return bind_blocks(context, problem, entry, variant)
+    # Imported late, so that a program with no such products starts sooner.
+    from gpuarray._gemm import gram, triangle
 
-    return Choice(entry.name, bind, (Panels(1, 1),), entry.feature, slower="it is unfinished")
+    def bind(context: Context, variant: Any) -> Launcher:
+        if isinstance(variant, gram.Tiling):
+            return gram.bind_gram(context, problem, variant)
+        if variant == RANK_UPDATE:
+            return triangle.bind_rank_update(context, problem, entry)
+        return triangle.bind_blocks(context, problem, entry, variant)
+
+    if capabilities.multiprocessors == 1:
+        # Given one real array twice, NumPy itself computes one triangle.
+        is_large = problem.n >= _HOST_PANEL_FROM[0] and problem.k >= _HOST_PANEL_FROM[1]
+        count = 4 if problem.symmetry == "hermitian" and is_large else 1
+        return Choice(entry.name, bind, (triangle.Panels(count, 8),))
+
+    from gpuarray._gemm.triangle_costs import Costs
+
+    costs, scratch = Costs(problem, entry, capabilities), triangle.padding_bytes(problem, entry)
+    times: dict[Any, float] = {}
+    if scratch <= scratch_limit(capabilities):
+        times |= costs.cuts()
+    else:
+        scratch = 0
+    has_update = "rank_updates" in capabilities.shortcuts and triangle.is_rank_update(problem)
+    if has_update and (time := costs.rank_update()):
+        times[RANK_UPDATE] = time
+    limit = _MARGIN * costs.whole()
+    if problem.a.dtype == entry.types[0]:
+        own = gram.gram_times(problem, capabilities)
+        # Where it has not been measured, only tuning picks it.
+        times |= own if "own_routes" in capabilities.shortcuts else dict.fromkeys(own, limit)
+    if not times:
+        return "no triangle of it is worth a call"
+
+    variants = tuple(sorted(times, key=times.__getitem__))
+    slower = None if times[variants[0]] < limit else "a triangle gains nothing at this size"
+    needs: Feature | Shortcut | None = "rank_updates" if RANK_UPDATE in times else entry.feature
+    return Choice(entry.name, bind, variants, needs, slower=slower, scratch=scratch)

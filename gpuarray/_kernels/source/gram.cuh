@@ -47,22 +47,26 @@ INLINE void fetch(Line* lines, const Arguments& args, const char* matrix, int to
     const int row = BY_COLUMNS ? fast : slow;
     const uint32 first = (BY_COLUMNS ? slow : fast) * COUNT;
     const int left = (int)args.k - start - first;
-    const char* from = corner + ((row < last ? row : last) * (int)args.row_stride + (int)first * stride);
-    char* to = (char*)((VALUE_TYPE*)&lines[line_spot(row, first / LINE_VALUES)] + first % LINE_VALUES);
+    const int own = row < last ? row : last;
+    const char* from = corner + (own * (int)args.row_stride + (int)first * stride);
+    char* to = (char*)&lines[line_spot(row, first / LINE_VALUES)] + first * sizeof(VALUE_TYPE) % 16;
     Piece piece = {};
     if constexpr (GATHERS) {
 #pragma unroll
       for (int i = 0; i < COUNT; i++) {
         if (i < left) piece.at[i] = *(const VALUE_TYPE*)(from + i * stride);
       }
-    } else if (left > 0) {
 #ifdef HARDWARE_COPY_AHEAD
-      if constexpr (sizeof(Piece) >= 4) {
+    } else if constexpr (sizeof(Piece) >= 4) {
+      if (left > 0) {
         hardware_copy_ahead<sizeof(Piece)>(to, from);
         continue;
       }
 #endif
-      piece = load_pack<VALUE_TYPE, COUNT>(from);
+    } else {
+      // With no branch, so that the loads of several turns are in flight together.
+      const Piece loaded = load_pack<VALUE_TYPE, COUNT>(left > 0 ? from : corner);
+      piece = left > 0 ? loaded : piece;
     }
     store_pack(to, piece);
   }
@@ -77,7 +81,7 @@ INLINE Values values_at(const Line* lines, int row, int line) {
   return load_pack<VALUE_TYPE, LINE_VALUES>((const char*)&lines[line_spot(row, line)]);
 }
 
-#if MATRIX_UNITS
+#ifdef HARDWARE_TILES
 // sums += x y over one line from each lane, where `upper` and `lower` are x's two rows.
 template <class T>
 INLINE void multiply_lines(float (&sums)[4], Pack<T, 8> upper, Pack<T, 8> lower, Pack<T, 8> y) {
@@ -93,7 +97,7 @@ INLINE void multiply_lines(float (&sums)[4], Pack<T, 8> upper, Pack<T, 8> lower,
 }
 #endif
 
-#if MATRIX_UNITS && defined(HARDWARE_FLOAT64_TILES)
+#ifdef HARDWARE_FLOAT64_TILES
 INLINE void multiply_lines(double (&sums)[4], Pack<double, 2> upper, Pack<double, 2> lower,
                            Pack<double, 2> y) {
   hardware_multiply_float64(sums, {upper.at[0], lower.at[0], upper.at[1], lower.at[1]}, y.at);
@@ -113,8 +117,10 @@ INLINE void multiply_lines(complex128 (&sums)[4], Pack<complex128, 1> upper,
   for (int i = 0; i < 4; i++) sums[i] = {real[i], imag[i]};
 }
 constexpr bool ON_MATRIX_UNITS = !is_same<Sum, complex64> && !is_same<VALUE_TYPE, float>;
+#elif defined(HARDWARE_TILES)
+constexpr bool ON_MATRIX_UNITS = is_narrow<VALUE_TYPE>;
 #else
-constexpr bool ON_MATRIX_UNITS = MATRIX_UNITS && is_narrow<VALUE_TYPE>;
+constexpr bool ON_MATRIX_UNITS = false;
 #endif
 
 // `left` values of k remain.
@@ -126,7 +132,9 @@ INLINE void multiply_step(S (&sums)[DOWN][ACROSS][4], const Lane& lane, int left
     const int line = ON_MATRIX_UNITS ? first + lane.part : first;
     Values x[2 * DOWN];
 #pragma unroll
-    for (int i = 0; i < 2 * DOWN; i++) x[i] = values_at(lane.rows + 8 * i * ROW_SPOTS, lane.group, line);
+    for (int i = 0; i < 2 * DOWN; i++) {
+      x[i] = values_at(lane.rows + 8 * i * ROW_SPOTS, lane.group, line);
+    }
 #pragma unroll
     for (int j = 0; j < ACROSS; j++) {
       const Line* columns = lane.columns + 8 * j * ROW_SPOTS;
@@ -145,6 +153,20 @@ INLINE void multiply_step(S (&sums)[DOWN][ACROSS][4], const Lane& lane, int left
           sum = multiply_add<S>(widen(x[i / 2].at[at]), factor, sum);
         }
       }
+    }
+  }
+}
+
+// Small tiles serve small results, where BLAS would split k and so make shorter sums.
+INLINE void add_step(Sums& sums, const Lane& lane, int left) {
+  if constexpr (DOWN > 1 || ACROSS > 2) {
+    multiply_step(sums, lane, left);
+  } else {
+    Sums step = {};
+    multiply_step(step, lane, left);
+#pragma unroll
+    for (int i = 0; i < 4 * ACROSS; i++) {
+      sums[0][i / 4][i % 4] = add(sums[0][i / 4][i % 4], step[0][i / 4][i % 4]);
     }
   }
 }
@@ -170,8 +192,9 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT) KERNEL_NAME(const 
       if (!diagonal) fetch(shared.lines[side] + columns, args, a, place.left, start + STEP);
     }
     const Line* lines = shared.lines[side ^ 1];
-    const Lane lane = {lines + warp_top * ROW_SPOTS, lines + columns + warp_left * ROW_SPOTS, group, part};
-    if (start >= 0 && needed) multiply_step(sums, lane, k - start);
+    const Lane lane = {lines + warp_top * ROW_SPOTS, lines + columns + warp_left * ROW_SPOTS,
+                       group, part};
+    if (start >= 0 && needed) add_step(sums, lane, k - start);
 #ifdef HARDWARE_COPY_AHEAD
     hardware_await_copies();
 #endif

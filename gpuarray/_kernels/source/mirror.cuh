@@ -1,7 +1,7 @@
 // Completing matrices from their lower triangles: see MirrorSpec.
 
 struct Arguments {
-  const OUTPUT_TYPE* source;
+  const OUTPUT_TYPE *source, *unused;
   OUTPUT_TYPE* output;
   int64 n, side, tiles_each, tiles;
 };

@@ -1,0 +1,98 @@
+"""Estimates, in microseconds on an H100, of a symmetric product by BLAS, whole and in parts."""
+
+from math import hypot, prod
+from typing import NamedTuple
+
+from gpuarray._core.axes import ceiling_divide
+from gpuarray._gemm.calls import is_expressible
+from gpuarray._gemm.mirror import is_hermitian, needs_no_mirror, triangle_tiles
+from gpuarray._gemm.packing import padded
+from gpuarray._gemm.precision import Entry
+from gpuarray._gemm.problem import Problem
+from gpuarray._gemm.triangle import Blocks, Halves, Panels, padding_bytes
+from gpuarray._runtime.capabilities import Capabilities
+from gpuarray._runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64
+
+
+class _Speed(NamedTuple):
+    rate: float  # multiply-adds in a microsecond
+    call: float  # what a call takes beyond its arithmetic
+    tail: float  # and for each step of k, in its last and part-filled wave of tiles
+    update_tile: int = 0  # the same for the library's routine for a triangle
+    update_rate: float = 0
+
+
+_SPEEDS = {
+    FLOAT32: _Speed(24.5e6, 8, 0.02, 128, 28e6),
+    FLOAT64: _Speed(29e6, 8, 0.006, 64, 29e6),
+    COMPLEX64: _Speed(6.2e6, 7, 0.015, 64, 7e6),
+    COMPLEX128: _Speed(7.5e6, 8, 0.006, 64, 7.7e6),
+}
+_SPEED_OF_16_BITS = _Speed(370e6, 4.5, 0.0008)
+_MISALIGNED_RATE = 65e6
+_BANDWIDTH = 2.5e6  # bytes in a microsecond
+_SPLIT_TAIL = 5  # a call that is no batch fills its last wave by splitting k
+_HOST_CALL, _HOST_LAUNCH = 7, 4.5
+_SLOW_UPDATE = 8192  # n, by which it has lost a fifth of its rate
+_SHORTEST_UPDATE = 256  # k, below which the routine for a triangle takes a slow kernel
+_UNIT = 128
+
+
+class Costs:
+    def __init__(self, problem: Problem, entry: Entry, capabilities: Capabilities) -> None:
+        self.problem, self.capabilities = problem, capabilities
+        self.speed = _SPEEDS.get(entry.types[0], _SPEED_OF_16_BITS)
+        self.count, self.itemsize = prod(problem.batch), entry.types[0].itemsize
+        self.padded = padding_bytes(problem, entry) > 0
+        self.copied = problem.a.dtype != entry.types[0] or not is_expressible(
+            problem.a, capabilities
+        )
+        self.writing = self.count * problem.n**2 * problem.result.itemsize / _BANDWIDTH
+        self.copying = 2 + 2 * self.count * problem.n * problem.k * self.itemsize / _BANDWIDTH
+
+    def whole(self) -> float:
+        """The plain route's."""
+        problem, n = self.problem, self.problem.n
+        time = self._call(Blocks(0, 0, n, n))
+        if self.padded:
+            time = 8 + hypot(self.count * n * n * problem.k / _MISALIGNED_RATE, 2 * self.writing)
+        mirrors = not needs_no_mirror(problem, self.capabilities)
+        return self._total(time, 1, 2 * self.copied, mirrors)
+
+    def cuts(self) -> dict[Halves | Panels, float]:
+        n = self.problem.n
+        cuts: list[Halves | Panels] = [Panels(1, 1)] * (self.padded or self.copied)
+        if self._call(Blocks(0, 0, n, n)) > 4 * _HOST_CALL:
+            cuts += [Panels(count, _UNIT // 2) for count in (2, 3, 4, 8) if count * _UNIT // 2 < n]
+            if self.count == 1:
+                cuts += [Halves(levels, _UNIT) for levels in range(2, 7) if n >> levels > 200]
+        copies = (self.padded or self.copied) * (1 + is_hermitian(self.problem))
+        times = {}
+        for cut in cuts:
+            blocks = cut.blocks(n)
+            times[cut] = self._total(sum(map(self._call, blocks)), len(blocks), copies, True)
+        return times
+
+    def rank_update(self) -> float | None:
+        """It never splits k, and never fills a wave that its tiles do not."""
+        problem, tile = self.problem, self.speed.update_tile
+        multiprocessors = self.capabilities.multiprocessors
+        if not tile or self.count > 1 or problem.k < _SHORTEST_UPDATE:
+            return None
+        waves = ceiling_divide(triangle_tiles(problem.n, tile), multiprocessors)
+        terms = (waves + 0.2) * multiprocessors * tile**2 * problem.k
+        slowdown = 1 + 0.2 * min(problem.n / _SLOW_UPDATE, 1) ** 2
+        time = self.speed.call + slowdown * terms / self.speed.update_rate
+        return self._total(time, 1, self.copied, True)
+
+    def _call(self, blocks: Blocks) -> float:
+        k, count = self.problem.k, self.count * blocks.count
+        terms = count * padded(blocks.rows, 64) * padded(blocks.columns, 64) * k
+        moved = blocks.rows * blocks.columns + (blocks.rows + blocks.columns) * k / 2
+        work = hypot(terms / self.speed.rate, count * moved * self.itemsize / _BANDWIDTH)
+        tail = self.speed.tail * k
+        return self.speed.call + work + (tail if count > 1 else min(tail, _SPLIT_TAIL + work / 25))
+
+    def _total(self, time: float, calls: int, copies: int, mirrors: bool) -> float:
+        on_device = time + copies * self.copying + mirrors * (2 + self.writing)
+        return max(on_device, 5.5 + calls * _HOST_CALL + (2 * copies + mirrors) * _HOST_LAUNCH)
