@@ -1,17 +1,21 @@
 """Products with a transpose or a conjugate transpose: right, and exactly symmetric."""
 
+import contextlib
+
 import numpy as np
 import pytest
 
 import gpuarray as ga
 from gpuarray._gemm.gram import tilings
+from gpuarray._gemm.table import ROUTES
 from gpuarray._gemm.triangle import Halves, Panels
+from gpuarray._runtime.errors import DeclinedError
 
 from .compare import assert_equal
 from .data import BFLOAT16, COMPLEX, E4M3, FLOATS, random_values, small_integers
 from .layouts import LAYOUTS, lay_out
 from .products import assert_accurate_product, assert_exact_product, exact_product
-from .routes import through
+from .routes import answer_of, through
 
 FLOATING = [*FLOATS, BFLOAT16, *COMPLEX]
 
@@ -140,6 +144,26 @@ def test_whichever_route_is_planned_is_exact(dtype, layout, rng):
     for shape in SHAPES:
         for conjugated in {True, dtype.kind != "c"}:
             check(ga.matmul, random_values(rng, shape, dtype), layout, conjugated)
+
+
+@pytest.mark.composed
+@pytest.mark.parametrize("layout", ["contiguous", "transposed"])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", *COMPLEX], ids=str)
+def test_whichever_route_tuning_might_pick_is_exact(dtype, layout, rng, gpu):
+    for shape in SHAPES:
+        a = lay_out(random_values(rng, shape, dtype), layout)
+        for conjugated in {True, a.dtype.kind != "c"}:
+            b = partner(a, conjugated)
+            for route in ROUTES:
+                choice = answer_of(route, a, b)
+                for variant in () if isinstance(choice, str) else choice.variants[:2]:
+                    with contextlib.suppress(DeclinedError):
+                        values = through(route, a, b, variant=variant).get()
+                        assert (values == partner(values, conjugated)).all(), (
+                            route,
+                            variant,
+                            shape,
+                        )
 
 
 @pytest.mark.composed
