@@ -12,8 +12,12 @@ _PRODUCT_TIME = 0.345  # for one product of pieces, over one chunk of a tile
 _TILE_TIME = 5.0  # to start a tile and store it
 _PART_TIME = 0.09  # to write one part of a cut tile and read it back
 _GATHER_TIME = 4.0
-_LAUNCH_TIME = 18.0
-_BYTES_IN_A_MICROSECOND = 2.7e6
+_LAUNCH_TIME = 12.0
+_PLAIN_START = 8.0
+_PLAIN_STEP = 0.018  # for one block of the plain GEMM to take one step of k
+_PLAIN_TILE = 32
+_PLAIN_RATE = 24.5e6  # multiply-adds in a microsecond
+_MEMORY_RATE = 2.7e6  # bytes in a microsecond
 
 _MOST_PARTS = 4  # for each multiprocessor
 _SHORTEST_PART = 4  # chunks
@@ -139,8 +143,17 @@ def jobs_of(slab: Slab, multiprocessors: int) -> Jobs:
 
 
 def microseconds(slab: Slab, multiprocessors: int) -> float:
-    """An estimate for all its launches."""
-    passes = 1 if slab.pieces == 3 else 2
-    moved = slab.packed_bytes * (1 + passes * slab.real_bytes / (2 * slab.pieces))
-    packing = moved / _BYTES_IN_A_MICROSECOND
-    return _LAUNCH_TIME + packing + jobs_of(slab, multiprocessors).microseconds
+    """An estimate for all the launches of three pieces."""
+    read = sum(slab.packed_panels) * PANEL * slab.chunks * CHUNK * slab.real_bytes
+    packing = (read + slab.packed_bytes) / _MEMORY_RATE
+    # With few panels the product waits for memory. A mirror image is written in small scraps.
+    multiplying = max(jobs_of(slab, multiprocessors).microseconds, slab.packed_bytes / _MEMORY_RATE)
+    mirrored = slab.is_triangle * slab.matrices * slab.m * slab.n * slab.parts * slab.real_bytes
+    return _LAUNCH_TIME + packing + multiplying + mirrored / _MEMORY_RATE
+
+
+def plain_microseconds(slab: Slab) -> float:
+    """About the least that the plain GEMM takes. It does not cut the k of a stack."""
+    m, n = (ceiling_divide(size, _PLAIN_TILE) * _PLAIN_TILE for size in (slab.m, slab.n))
+    working = slab.matrices * m * n * slab.k * slab.parts**2 / _PLAIN_RATE
+    return _PLAIN_START + max(working, (slab.matrices > 1) * slab.k * slab.parts * _PLAIN_STEP)

@@ -17,7 +17,7 @@ from gpuarray._runtime.dtypes import COMPLEX64, FLOAT32, arithmetic_type
 _SHORTEST_K = 128  # below this the plain GEMM rounds so few times that it is the more accurate
 _NARROWEST = 32
 _LEAST_WORK = 1 << 26
-_PLAIN_RATE = 25.5e6  # multiply-adds in a microsecond: the plain GEMM at its best on an H100
+_MARGIN = 0.93  # for the errors of the two estimates
 
 
 def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | str:
@@ -54,8 +54,8 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
     most = schedule.fitted(whole, multiprocessors, scratch_limit(capabilities))
     if most is None:
         return "its scratch would pass the limit"
-    ours = schedule.microseconds(most, multiprocessors)
-    plain = prod(most[:4]) * parts**2 / _PLAIN_RATE
+    share = schedule.microseconds(most, multiprocessors) / schedule.plain_microseconds(most)
+    pays = share < _MARGIN
 
     def bind(context: Context, variant: None) -> Launcher:
         from gpuarray._gemm.split_launches import launches
@@ -65,7 +65,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
     return Choice(
         entry.name if asked_for else "bfloat16x3",
         bind,
-        slower=None if asked_for or ours < plain else "the plain GEMM is faster at this size",
+        slower=None if asked_for or pays else "the plain GEMM is faster at this size",
         scratch=schedule.scratch_bytes(most, multiprocessors),
     )
 

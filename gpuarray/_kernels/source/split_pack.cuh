@@ -54,12 +54,13 @@ INLINE void pack_block(const Arguments& args, int64 block) {
 
   const int64 panel = panel_index(factor, matrix, line / PANEL);
   uint32& size = factor.sizes[panel * PANEL + line % PANEL];
+  const uint32 size_so_far = *(volatile uint32*)&size;
   int shift = USUAL_SHIFT;
   if constexpr (!MEASURES) {
-    shift = shift_of(size, factors);
-    const bool too_large = PIECES == 3 ? shift < LEAST_SHIFT : size == UNSPLITTABLE;
+    shift = shift_of(size_so_far, factors);
+    const bool too_large = PIECES == 3 ? shift < LEAST_SHIFT : size_so_far == UNSPLITTABLE;
     if (first == 0 && run == 0) {
-      atomicMax(factor.panel_sizes + panel, too_large ? UNSPLITTABLE : size);
+      atomicMax(factor.panel_sizes + panel, too_large ? UNSPLITTABLE : size_so_far);
     }
     if (too_large || (PIECES == 3 && shift == USUAL_SHIFT)) return;
   }
@@ -86,7 +87,8 @@ INLINE void pack_block(const Arguments& args, int64 block) {
       if (PIECES == 3 || !MEASURES) store_pieces(pieces + (chunk + i) * UNIT_BYTES, values, shift);
     }
   }
-  if (MEASURES) atomicMax(&size, size_of(largest));
+  // Long lines have thousands of threads each, whose atomics would queue up.
+  if (MEASURES && size_of(largest) > size_so_far) atomicMax(&size, size_of(largest));
   if (!MEASURES && PIECES == 3 && loses_bits) atomicMax(factor.panel_sizes + panel, UNSPLITTABLE);
 }
 
