@@ -17,18 +17,19 @@ from gpuarray._runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, DT
 _LONGEST_K = 4096
 _LONGEST_STRIDE = 2**23  # bytes: the kernel steps through a tile in 32 bits
 _BANDWIDTH = 2.6e6  # bytes in a microsecond
-_STEP_LATENCY = 0.4
-_HOST_TIME = 5
+_NARROW_LATENCY = 4.3  # times as long, for 16-bit values that cannot be copied ahead
+_NARROW_DOUBT = 1.25  # their times are that far from the model's, and the plain call is close
+_HOST_TIME, _START = 5, 3
 
 
 class Tiling(NamedTuple):
     """A performance key: the last fields of a GramSpec, and what they reached on an H100."""
 
     geometry: tuple[int, int, int, int, int]
-    rates: tuple[
-        float, float
-    ]  # multiply-adds a microsecond, a multiprocessor: slow and quick layouts
-    overhead: int  # the steps of k that take as long as starting and storing a tile
+    rate: float  # multiply-adds in a microsecond, on one multiprocessor
+    gathering_rate: float  # the same where lines of k are put together from single values
+    overhead: float  # the values of k that take as long as starting and storing a tile
+    latency: float  # microseconds for each step of k, however few tiles there are
 
     def __str__(self) -> str:
         return f"own kernel, tiles of {self.geometry[0]}"
@@ -36,28 +37,28 @@ class Tiling(NamedTuple):
 
 _TILINGS = {
     FLOAT32: (
-        Tiling((64, 32, 32, 4, 5), (95e3, 137e3), 16),
-        Tiling((32, 16, 16, 8, 8), (53e3, 87e3), 16),
+        Tiling((64, 32, 32, 4, 5), 127e3, 94e3, 14, 0.48),
+        Tiling((32, 16, 16, 8, 8), 84e3, 54e3, 14, 0.55),
     ),
     FLOAT64: (
-        Tiling((64, 32, 32, 8, 3), (120e3, 175e3), 25),
-        Tiling((32, 16, 16, 8, 6), (77e3, 123e3), 17),
+        Tiling((64, 32, 32, 8, 3), 172e3, 115e3, 12, 0.41),
+        Tiling((32, 16, 16, 8, 6), 117e3, 72e3, 5, 0.29),
     ),
     COMPLEX64: (
-        Tiling((64, 32, 16, 8, 2), (35e3, 37e3), 10),
-        Tiling((32, 16, 16, 8, 6), (29e3, 32e3), 4),
-        Tiling((16, 16, 8, 32, 6), (20e3, 24e3), 24),
+        Tiling((64, 32, 16, 8, 2), 36e3, 35e3, 6, 0.4),
+        Tiling((32, 16, 16, 8, 6), 32e3, 28e3, 2, 0.4),
+        Tiling((16, 16, 8, 32, 6), 29e3, 20e3, 24, 0.82),
     ),
     COMPLEX128: (
-        Tiling((32, 16, 32, 8, 6), (45e3, 45e3), 17),
-        Tiling((16, 16, 8, 32, 6), (21e3, 29e3), 10),
+        Tiling((32, 16, 32, 8, 6), 45e3, 45e3, 10, 0.45),
+        Tiling((16, 16, 8, 32, 6), 32e3, 32e3, 10, 0.65),
     ),
 }
 _FOR_16_BITS = (
-    Tiling((128, 64, 32, 4, 2), (500e3, 1000e3), 80),
-    Tiling((32, 16, 16, 8, 8), (220e3, 440e3), 90),
+    Tiling((128, 64, 32, 4, 2), 870e3, 590e3, 88, 0.2),
+    Tiling((32, 16, 16, 8, 8), 445e3, 295e3, 135, 0.29),
 )
-_INTO_32_BITS = (Tiling((64, 32, 32, 8, 4), (300e3, 600e3), 90), _FOR_16_BITS[1])
+_INTO_32_BITS = (Tiling((64, 32, 32, 8, 4), 550e3, 350e3, 100, 0.35), _FOR_16_BITS[1])
 
 
 def tilings(value: DType, output: DType) -> tuple[Tiling, ...]:
@@ -72,15 +73,18 @@ def gram_times(problem: Problem, capabilities: Capabilities) -> dict[Tiling, flo
         return {}
     moving = count * n * (n * problem.result.itemsize + k * a.dtype.itemsize) / _BANDWIDTH
     is_quick = _is_packed(problem) or (a.dtype.itemsize > 2 and not a.by_columns)
+    doubt = 1 if a.dtype.itemsize > 2 else _NARROW_DOUBT
     times = {}
     for tiling in tilings(a.dtype, problem.result):
         tile, _, _, lines, _ = tiling.geometry
         tiles = count * triangle_tiles(n, tile)
         if tiles <= capabilities.max_blocks:
             turns = ceiling_divide(tiles, capabilities.multiprocessors)
-            working = turns * tile**2 * (k + tiling.overhead) / tiling.rates[is_quick]
-            waiting = ceiling_divide(k * a.dtype.itemsize, lines * LINE) * _STEP_LATENCY
-            times[tiling] = max(_HOST_TIME, 2 + waiting + hypot(moving, working))
+            rate = tiling.rate if is_quick else tiling.gathering_rate
+            working = turns * tile**2 * (k + tiling.overhead) / rate
+            waiting = k * a.dtype.itemsize / (lines * LINE) * tiling.latency
+            waiting *= 1 if is_quick or a.dtype.itemsize > 2 else _NARROW_LATENCY
+            times[tiling] = max(_HOST_TIME, doubt * (_START + waiting + hypot(moving, working)))
     return times
 
 

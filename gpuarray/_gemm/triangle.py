@@ -58,7 +58,7 @@ class Panels(NamedTuple):
     unit: int
 
     def __str__(self) -> str:
-        return f"{self.count} panels"
+        return f"{self.count} panels" if self.count > 1 else "one call"
 
     def blocks(self, n: int) -> list[Blocks]:
         units = ceiling_divide(n - 1, self.unit)

@@ -18,23 +18,38 @@ class _Speed(NamedTuple):
     rate: float  # multiply-adds in a microsecond
     call: float  # what a call takes beyond its arithmetic
     tail: float  # and for each step of k, in its last and part-filled wave of tiles
-    update_tile: int = 0  # the same for the library's routine for a triangle
-    update_rate: float = 0
+    bandwidth: float  # bytes in a microsecond
+
+
+class _Update(NamedTuple):
+    """The library's routine for a triangle."""
+
+    rate: float
+    tile: int
+    smallest: int  # n, below which it is slow or erratic
 
 
 _SPEEDS = {
-    FLOAT32: _Speed(24.5e6, 8, 0.02, 128, 28e6),
-    FLOAT64: _Speed(29e6, 8, 0.006, 64, 29e6),
-    COMPLEX64: _Speed(6.2e6, 7, 0.015, 64, 7e6),
-    COMPLEX128: _Speed(7.5e6, 8, 0.006, 64, 7.7e6),
+    FLOAT32: _Speed(23e6, 6.5, 0.012, 2.2e6),
+    FLOAT64: _Speed(29e6, 6.5, 0.003, 2.7e6),
+    COMPLEX64: _Speed(6.1e6, 5.3, 0.011, 1.6e6),
+    COMPLEX128: _Speed(7.7e6, 5.5, 0.0035, 1.5e6),
 }
-_SPEED_OF_16_BITS = _Speed(370e6, 4.5, 0.0008)
+_SPEED_OF_16_BITS = _Speed(370e6, 7, 0.0006, 2.7e6)
+_UPDATES = {
+    FLOAT32: _Update(29e6, 128, 2000),
+    FLOAT64: _Update(30e6, 64, 600),
+    COMPLEX64: _Update(6.8e6, 64, 1500),
+    COMPLEX128: _Update(8.2e6, 64, 600),
+}
 _MISALIGNED_RATE = 65e6
-_BANDWIDTH = 2.5e6  # bytes in a microsecond
+_BANDWIDTH = 2.5e6  # of copies and the mirror
+_NARROW_PASS = 2  # times as long, for 16-bit results that are stored one at a time
+_UNPADDING = 2.9  # times as long as a mirror in place
 _SPLIT_TAIL = 5  # a call that is no batch fills its last wave by splitting k
 _HOST_CALL, _HOST_LAUNCH = 7, 4.5
 _SLOW_UPDATE = 8192  # n, by which it has lost a fifth of its rate
-_SHORTEST_UPDATE = 256  # k, below which the routine for a triangle takes a slow kernel
+_SHORTEST_UPDATE = 400  # k, below which the routine for a triangle takes a slow kernel
 _UNIT = 128
 
 
@@ -55,7 +70,9 @@ class Costs:
         problem, n = self.problem, self.problem.n
         time = self._call(Blocks(0, 0, n, n))
         if self.padded:
-            time = 8 + hypot(self.count * n * n * problem.k / _MISALIGNED_RATE, 2 * self.writing)
+            time = 8 + hypot(
+                self.count * n * n * problem.k / _MISALIGNED_RATE, _NARROW_PASS * self.writing
+            )
         mirrors = not needs_no_mirror(problem, self.capabilities)
         return self._total(time, 1, 2 * self.copied, mirrors)
 
@@ -67,32 +84,34 @@ class Costs:
             if self.count == 1:
                 cuts += [Halves(levels, _UNIT) for levels in range(2, 7) if n >> levels > 200]
         copies = (self.padded or self.copied) * (1 + is_hermitian(self.problem))
+        passes = _UNPADDING if self.padded and n % 8 else 1
         times = {}
         for cut in cuts:
             blocks = cut.blocks(n)
-            times[cut] = self._total(sum(map(self._call, blocks)), len(blocks), copies, True)
+            times[cut] = self._total(sum(map(self._call, blocks)), len(blocks), copies, passes)
         return times
 
     def rank_update(self) -> float | None:
         """It never splits k, and never fills a wave that its tiles do not."""
-        problem, tile = self.problem, self.speed.update_tile
+        problem, update = self.problem, _UPDATES[self.problem.result]
         multiprocessors = self.capabilities.multiprocessors
-        if not tile or self.count > 1 or problem.k < _SHORTEST_UPDATE:
+        if self.count > 1 or problem.n < update.smallest or problem.k < _SHORTEST_UPDATE:
             return None
-        waves = ceiling_divide(triangle_tiles(problem.n, tile), multiprocessors)
-        terms = (waves + 0.2) * multiprocessors * tile**2 * problem.k
-        slowdown = 1 + 0.2 * min(problem.n / _SLOW_UPDATE, 1) ** 2
-        time = self.speed.call + slowdown * terms / self.speed.update_rate
-        return self._total(time, 1, self.copied, True)
+        waves = ceiling_divide(triangle_tiles(problem.n, update.tile), multiprocessors)
+        terms = (waves + 0.2) * multiprocessors * update.tile**2 * problem.k
+        slowdown = 1 + 0.25 * min(problem.n / _SLOW_UPDATE, 1) ** 2
+        time = self.speed.call + slowdown * terms / update.rate
+        return self._total(time, 1, self.copied, 1)
 
     def _call(self, blocks: Blocks) -> float:
         k, count = self.problem.k, self.count * blocks.count
         terms = count * padded(blocks.rows, 64) * padded(blocks.columns, 64) * k
         moved = blocks.rows * blocks.columns + (blocks.rows + blocks.columns) * k / 2
-        work = hypot(terms / self.speed.rate, count * moved * self.itemsize / _BANDWIDTH)
+        work = hypot(terms / self.speed.rate, count * moved * self.itemsize / self.speed.bandwidth)
         tail = self.speed.tail * k
         return self.speed.call + work + (tail if count > 1 else min(tail, _SPLIT_TAIL + work / 25))
 
-    def _total(self, time: float, calls: int, copies: int, mirrors: bool) -> float:
-        on_device = time + copies * self.copying + mirrors * (2 + self.writing)
+    def _total(self, time: float, calls: int, copies: int, passes: float) -> float:
+        mirrors = passes > 0
+        on_device = time + copies * self.copying + 2 * mirrors + passes * self.writing
         return max(on_device, 5.5 + calls * _HOST_CALL + (2 * copies + mirrors) * _HOST_LAUNCH)

@@ -179,6 +179,16 @@ def test_another_type_asked_for(given, asked, rng):
 
 
 @pytest.mark.composed
+def test_a_tuned_product_stays_exact_and_apart_from_general_ones(rng, tmp_path, monkeypatch):
+    monkeypatch.setenv("GPUARRAY_CACHE_DIR", str(tmp_path))
+    values = random_values(rng, (71, 33), "complex64")
+    a = ga.array(values)
+    assert "tuned" in str(ga.tune(a, partner(a)))
+    assert "tuned" not in str(ga.explain(a, partner(a.copy())))
+    check(ga.matmul, values)
+
+
+@pytest.mark.composed
 def test_broadcast_operands(rng):
     a = ga.array(small_integers(rng, (300, 40), "complex64"))
     stack = ga.broadcast_to(a, (2, *a.shape))

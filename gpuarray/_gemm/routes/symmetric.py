@@ -54,7 +54,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
     else:
         scratch = 0
     has_update = "rank_updates" in capabilities.shortcuts and triangle.is_rank_update(problem)
-    if has_update and (time := costs.rank_update()):
+    if has_update and not entry.feature and (time := costs.rank_update()):
         times[RANK_UPDATE] = time
     limit = _MARGIN * costs.whole()
     if problem.a.dtype == entry.types[0]:
