@@ -41,6 +41,7 @@ class Geometry(NamedTuple):
 
 
 def geometry_of(work: Work, factor: DType, output: DType, device: Capabilities) -> Geometry:
+    wide = work.reach >= _NARROW_REACH
     spec = VectorSpec(
         work.matrix.dtype,
         work.x.dtype,
@@ -53,13 +54,13 @@ def geometry_of(work: Work, factor: DType, output: DType, device: Capabilities) 
         most_vectors=_power_above(work.vectors.size),
         paired=work.paired and (work.across or factor.kind == "c"),
         batch_ndim=len(work.batch),
-        wide=work.reach >= _NARROW_REACH,
-        resident=4 if work.vectors.size == 1 else 2,
+        wide=wide,
+        resident=2 if work.vectors.size > 1 else 3 if wide else 4,
     )
     if work.across and (across := _across_kernel(work, spec)):
         return _across(work, across, device)
-    work = work._replace(across=False)
-    return _along(work, _along_kernel(work, spec._replace(across=False), device), device)
+    along = _along_kernel(work._replace(across=False), spec._replace(across=False), device)
+    return _along(work, along, device)
 
 
 def _along_kernel(work: Work, spec: VectorSpec, device: Capabilities) -> VectorSpec:
@@ -77,7 +78,7 @@ def _along_kernel(work: Work, spec: VectorSpec, device: Capabilities) -> VectorS
     alone = work.paired or rows <= 2 * _period(spec, work.rows.strides[MATRIX]) - (not is_full)
     few = work.matrices * rows < 8 * device.multiprocessors and work.nbytes <= _CACHED
     if spec.most_vectors == 1 and (alone or (few and packs > THREADS)):
-        spec, unroll = spec._replace(most_threads=_MOST_THREADS, resident=1), 4 if is_full else 8
+        spec, unroll = _with_large_blocks(spec, _MOST_THREADS), 4 if is_full else 8
     else:
         spec, unroll = spec._replace(height=4), 2 if is_full else 4
     if spec.ragged:
@@ -93,10 +94,16 @@ def _along(work: Work, spec: VectorSpec, device: Capabilities) -> Geometry:
     teams, packs = groups * work.matrices, _packs(work.terms.size, spec)
     wave = _wave(spec, THREADS, device)
 
+    def cost(lanes: int) -> float:
+        """In steps, were memory never the limit. The last blocks run for half a wave alone."""
+        joining = 0.5 + lanes.bit_length() * spec.sum_bytes * spec.most_vectors / 64
+        steps = ceiling_divide(packs, lanes * spec.unroll)
+        return (teams * lanes / (wave * THREADS) + 0.5) * (steps + joining)
+
     widest = _power_above(ceiling_divide(packs, spec.unroll))
-    filling = _power_above(ceiling_divide(_WAVES * wave * THREADS, teams))
-    line = _LINE // (spec.width * spec.matrix.itemsize)
-    lanes = min(widest, max(widest // _BUSY_STEPS, filling, line), THREADS)
+    line = 1 if work.across else _LINE // (spec.width * spec.matrix.itemsize)
+    choices = [1 << bits for bits in range(THREADS.bit_length()) if 1 << bits >= min(line, widest)]
+    lanes = min(choices, key=cost)
     if spec.most_vectors > 1:
         lanes = min(lanes, device.warp_size)  # so that a block's warps read the same part of x
     elif teams <= 2 * device.multiprocessors and widest <= _QUICK_STEPS * spec.most_threads:
@@ -114,18 +121,21 @@ def _across_kernel(work: Work, spec: VectorSpec) -> VectorSpec | None:
     # Each element of a pack has sums of its own, in 128 bytes of registers.
     most = min(spec.width, 128 // (spec.sum_bytes * spec.most_vectors))
     width = work.aligned_width(MATRIX, most)
+    if most == 16 and (spec.paired or width < 8):
+        spec = spec._replace(resident=min(spec.resident, 3))
     if spec.paired:
         width = min(width, work.aligned_width(X, most))
     elif width < most:
         ragged = spec._replace(width=most, ragged=True, unroll=4)
-        has_room = work.terms.size >= 2 * _period(ragged, work.terms.strides[MATRIX])
+        has_room = work.terms.size >= 4 * _period(ragged, work.terms.strides[MATRIX])
         is_short = width * spec.matrix.itemsize < 8
         if is_short and has_room and work.rows.strides[MATRIX] == 1 and work.rows.size >= 4 * most:
             return ragged
-        if work.terms.size <= 8:
+        if work.terms.size <= (64 if width * spec.matrix.itemsize < 4 else 8):
             return None
     is_full = width * spec.matrix.itemsize == 16
-    return spec._replace(width=width, unroll=4 if is_full or spec.most_vectors > 2 else 8)
+    unroll = min(4 if is_full else 8, 128 // (spec.sum_bytes * spec.most_vectors))
+    return spec._replace(width=width, unroll=max(unroll, 1))
 
 
 def _across(work: Work, spec: VectorSpec, device: Capabilities) -> Geometry:
@@ -153,11 +163,8 @@ def _across(work: Work, spec: VectorSpec, device: Capabilities) -> Geometry:
 
     is_cached = work.nbytes <= _CACHED
     usual = with_steps(spec, 2 if is_cached else _BUSY_STEPS, max(32, _LINE // pack))
-    large = spec
-    if spec.most_vectors == 1:
-        # As many threads as have room for their sums in 32 KB of shared memory.
-        threads = min(_MOST_THREADS, 32768 // (spec.width * spec.sum_bytes))
-        large = spec._replace(most_threads=threads, resident=_MOST_THREADS // threads)
+    # As many threads as have room for their sums in 32 KB of shared memory.
+    large = _with_large_blocks(spec, min(_MOST_THREADS, 32768 // (spec.width * spec.sum_bytes)))
     if work.nbytes <= _CACHED // 2:
         # Large blocks with narrow tiles may finish sooner than a second launch would.
         narrow = with_steps(large, 1, max(8, 64 // pack))
@@ -169,7 +176,11 @@ def _across(work: Work, spec: VectorSpec, device: Capabilities) -> Geometry:
             least = _LINE * 3 // 4 if each.most_threads > THREADS else _LINE
             if seats * pack >= least and seats <= THREADS // 4:
                 even = shared_out(each, seats + spec.ragged)
-                return even if even.splits == 1 else usual
+                # Over long sums blocks drift apart, and a line that two share is fetched twice.
+                row = work.terms.strides[MATRIX] * spec.matrix.itemsize
+                is_apart = not spec.ragged and gcd(seats * pack, row) % _LINE == 0
+                if even.splits == 1 and (is_apart or work.nbytes <= 4 * _CACHED):
+                    return even
     return usual
 
 
@@ -186,6 +197,13 @@ def _split(
         splits = waves * wave // tiles
     chunk = ceiling_divide(length, splits * lanes) * lanes
     return chunk, ceiling_divide(length, chunk)
+
+
+def _with_large_blocks(spec: VectorSpec, threads: int) -> VectorSpec:
+    """Unless a thread needs more registers than that leaves it."""
+    if spec.resident * spec.most_threads < _MOST_THREADS:
+        return spec
+    return spec._replace(most_threads=threads, resident=_MOST_THREADS // threads)
 
 
 def _wave(spec: VectorSpec, threads: int, device: Capabilities) -> int:

@@ -63,7 +63,7 @@ def call_for(a, b):
         (((1, 9001), (9001, 1)), "reversed", "along rows"),
         (((4,), (4, 2104)), "contiguous", "across rows"),
         (((60,), (60, 67)), "aligned rows", "across rows"),
-        (((3, 1, 61), (3, 61, 131)), "misaligned", "across rows"),
+        (((3, 1, 71), (3, 71, 131)), "misaligned", "across rows"),
         (((9000,), (9000, 43)), "misaligned", "across rows in parts"),
     ],
 )

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _MOST_VECTORS = 8
 _LARGE_SIDE = 128  # of a matrix that is worth several vectors
-_LARGE_BYTES = 16 << 20
+_LARGE_BYTES = 8 << 20
 _FEW_ROWS = 4
 _LONG_SIDE = 4096
 
@@ -52,20 +52,20 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
 
 def _why_not_several(problem: Problem, product: "VectorProduct") -> str | None:
     if problem.result in EXACT:
-        return None if product.work.nbytes >= _LARGE_BYTES // 8 else "the matrix is small"
+        return None if product.work.nbytes >= _LARGE_BYTES // 4 else "the matrix is small"
     spec = product.geometry.spec
     if spec.factor not in (FLOAT32, COMPLEX64):
         return "BLAS has matrix instructions for this type, and keeps up with memory"
     if product.work.nbytes < _LARGE_BYTES or spec.width * spec.matrix.itemsize < 16:
         return "several vectors need a large matrix that can be read in whole packs"
-    if not spec.across and problem.k < 256 * spec.most_vectors:
+    if not spec.across and problem.k < 128 * spec.most_vectors:
         return "its rows are too short to repay joining so many sums"
     return None
 
 
 def _has_tiny_loads(product: "VectorProduct") -> bool:
     spec, work = product.geometry.spec, product.work
-    if work.nbytes < _LARGE_BYTES // 2 or spec.matrix.itemsize > 2 or work.paired:
+    if work.nbytes < _LARGE_BYTES or spec.matrix.itemsize > 2 or work.paired:
         return False
     x_by_elements = spec.ragged and not spec.across and spec.height == 1
     return x_by_elements or spec.width * spec.matrix.itemsize < 4
