@@ -23,13 +23,13 @@ _LINE_VALUES = 8  # of 16 bits, in 16 bytes
 
 
 class Blocks(NamedTuple):
-    """`count` equal blocks of the result, each `step` further along the diagonal: one call."""
+    """`many` equal blocks of the result, each `step` further along the diagonal: one call."""
 
     top: int
     left: int
     rows: int
     columns: int
-    count: int = 1
+    many: int = 1
     step: int = 0
 
 
@@ -54,15 +54,15 @@ class Halves(NamedTuple):
 class Panels(NamedTuple):
     """Bands of rows, each as far as the diagonal. Being no batch, each can have its k split."""
 
-    count: int
+    many: int
     unit: int
 
     def __str__(self) -> str:
-        return f"{self.count} panels" if self.count > 1 else "one call"
+        return f"{self.many} panels" if self.many > 1 else "one call"
 
     def blocks(self, n: int) -> list[Blocks]:
         units = ceiling_divide(n - 1, self.unit)
-        tops = [i * units // self.count * self.unit for i in range(self.count)]
+        tops = [i * units // self.many * self.unit for i in range(self.many)]
         return [
             Blocks(top, 0, end - top, end) for top, end in zip(tops, [*tops[1:], n], strict=True)
         ]

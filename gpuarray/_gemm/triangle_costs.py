@@ -104,7 +104,7 @@ class Costs:
         return self._total(time, 1, self.copied, 1)
 
     def _call(self, blocks: Blocks) -> float:
-        k, count = self.problem.k, self.count * blocks.count
+        k, count = self.problem.k, self.count * blocks.many
         terms = count * padded(blocks.rows, 64) * padded(blocks.columns, 64) * k
         moved = blocks.rows * blocks.columns + (blocks.rows + blocks.columns) * k / 2
         work = hypot(terms / self.speed.rate, count * moved * self.itemsize / self.speed.bandwidth)

@@ -19,7 +19,9 @@ class MirrorSpec(NamedTuple):
     tile: int
     block: int  # threads
 
-    starts_early = True
+    @property
+    def starts_early(self) -> bool:
+        return True
 
     def recipe(self) -> Recipe:
         return Recipe("mirror_tile mirror")
@@ -46,7 +48,9 @@ class GramSpec(NamedTuple):
     lines: int  # of 16 bytes, in a step of k
     resident: int  # blocks on a multiprocessor
 
-    starts_early = True
+    @property
+    def starts_early(self) -> bool:
+        return True
 
     @property
     def block(self) -> int:

@@ -15,7 +15,7 @@ from gpuarray._runtime.capabilities import Capabilities, Feature, Shortcut
 from gpuarray._runtime.context import Context
 
 RANK_UPDATE = "rank update"
-_MARGIN = 0.96  # of the plain route's time, since both are estimates
+_MARGIN = 0.94  # of the plain route's time, since both are estimates
 _HOST_PANEL_FROM = (256, 32)  # n and k
 
 
