@@ -1,24 +1,22 @@
 """Cutting a stack of small matrices into a group for each block, and a tile for each thread."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import gcd, prod
 from typing import NamedTuple
 
 from gpuarray._core.axes import Axis, ceiling_divide, merged, space_words
-from gpuarray._gemm.banks import Access, arranged
+from gpuarray._gemm.banks import Access, Arrangement, arranged
 from gpuarray._gemm.problem import Operand, Problem
 from gpuarray._kernels.batched_specs import BatchedSpec, Staging
 
-_SHARED = 48 << 10
 _GROUP_BYTES = 24 << 10  # enough blocks stay resident to hide one another's waits
 _SHORTEST_ROW = 4 << 10  # bytes, under which groups run on from one row of the stack to the next
 _MOST_LISTED = 512
+_MOST_DIRECT = 128  # bytes of a matrix
 _LINE = 128  # bytes that memory delivers best together
-_BLOCK = 128
-_DIRECT = 128
-_FEWEST_TILES = 64  # in a group
+_FEWEST_THREADS, _MOST_THREADS = 64, 128
 _MOST_SUMS = {1: 64, 2: 32, 4: 32, 8: 16, 16: 8}  # in a tile, by the result's item size
-_PAD_CYCLES = (3, 3, 0.5)
+_LONGEST_TILE = 8
 _DEPTH, _SIDE, _STACK = range(3)
 
 
@@ -34,105 +32,114 @@ class _Stack(NamedTuple):
     itemsize: int
     sizes: tuple[int, int]
     strides: tuple[int, int, int]
+    order: tuple[int, ...]  # of those three, from the fastest
     listed: bool
-    repeats: bool  # it is listed, with matrices that come up more than once
+    reused: bool
     alignment: int  # elements that divide the address of each row of the stack, or listed matrix
 
     @property
     def is_shared(self) -> bool:
+        """By all the products of a group."""
         return self.strides[_STACK] == 0 and not self.listed
 
     @property
     def matrix_bytes(self) -> int:
         return prod(self.sizes) * self.itemsize
 
-    @property
-    def order(self) -> list[int]:
-        """From fastest to slowest."""
-        lengths = (*self.sizes, 0)
-        steps = [abs(stride) or 1 << 62 for stride in self.strides]
-        if 0 in self.strides[:_STACK]:
-            steps[:_STACK] = [abs(stride) for stride in self.strides[:_STACK]]
-        return sorted(range(3), key=lambda axis: (lengths[axis] != 1, steps[axis]))
-
 
 def plan_launch(problem: Problem) -> Launch:
-    m, n, k = problem.m, problem.n, problem.k
-    operands = (problem.a, problem.b.transposed)
-    batch_strides = zip(problem.a.strides, problem.b.strides, strict=True)
-    axes = merged(map(Axis, problem.batch, batch_strides), 2)
+    a, b, m, n = problem.a, problem.b.transposed, problem.m, problem.n
+    arrays = (a, b, Operand.dense(problem.result, (*problem.batch, m, n)))
+    strides = zip(*[array.byte_strides for array in arrays], strict=True)
+    axes = merged(map(Axis, problem.batch, strides), 3)
     count, row = prod(problem.batch), axes[-1].size
-    output = Operand.dense(problem.result, (*[axis.size for axis in axes], m, n))
-    spaces = [[Axis(size, (steps[i],)) for size, steps in axes] for i in range(2)]
-    spaces.append([Axis(axis.size, (s,)) for axis, s in zip(axes, output.strides, strict=False)])
 
-    arrays = list(zip((*operands, output), spaces, strict=True))
-    stacks = [_stack(array, space, by_rows=True) for array, space in arrays]
-    if len(axes) > 1 and row * _bytes_each(stacks) < _SHORTEST_ROW:
-        row, stacks = count, [_stack(array, space, by_rows=False) for array, space in arrays]
+    def stacks_over(by_rows: bool) -> list[_Stack]:
+        spaces = [[Axis(size, steps[i : i + 1]) for size, steps in axes] for i in range(3)]
+        return [_stack(x, space, by_rows) for x, space in zip(arrays, spaces, strict=True)]
 
-    group = _group_size(stacks)
-    while True:
-        tile = _tile(problem, stacks, group)
-        stagings = [_staging(stack, group, row, tile == (m, n)) for stack in stacks]
-        shapes = ((k, tile[0]), (k, tile[1]), (tile[1], tile[0]))
-        tiles = ceiling_divide(m, tile[0]) * ceiling_divide(n, tile[1])
-        accesses = [
-            Access(staging, x.itemsize, x.order, x.sizes, shape, cost * x.matrix_bytes / 4 / tiles)
-            for staging, x, shape, cost in zip(stagings, stacks, shapes, _PAD_CYCLES, strict=True)
-        ]
-        if arrangement := arranged(*accesses, group=group, limit=_SHARED):
+    stacks = stacks_over(by_rows=True)
+    if row < count and row * _bytes_each(stacks) < _SHORTEST_ROW:
+        row, stacks = count, stacks_over(by_rows=False)
+
+    for group, tile in _cuts(problem, stacks):
+        if arrangement := _arrangement(stacks, row, group, tile):
             break
-        assert group > 1, "the route takes only matrices that fit"
-        group //= 2
-    abreast, spread, (left, right, result) = arrangement
+    assert arrangement, "the route takes only matrices that fit"
 
-    turns = ceiling_divide(tiles * group, _BLOCK)
-    block = max(ceiling_divide(tiles * group, 32 * turns) * 32, 64)
-    steps = 4 if problem.result.itemsize == 1 else max(left.depth_run, right.depth_run)
-    mirrored = bool(problem.symmetry) and problem.result.kind == "c"
-    spec = BatchedSpec(
-        *(problem.a.dtype, problem.b.dtype, problem.result, m, n, k, len(axes), block, group),
-        *(*tile, steps, abreast, spread),
-        *(mirrored, mirrored and problem.symmetry == "hermitian", (left, right, result)),
-    )
+    spec = _spec(problem, len(axes), group, tile, arrangement)
     row_groups = ceiling_divide(row, group)
     groups = count // row * row_groups
-    strides = [stack.strides[axis] * stack.itemsize for stack in stacks[:2] for axis in stack.order]
-    a_size, b_size = stacks[0].itemsize, stacks[1].itemsize
-    in_bytes = [Axis(size, (a * a_size, b * b_size)) for size, (a, b) in axes]
-    return Launch(spec, groups, (groups, row_groups, row, *strides, *space_words(in_bytes)))
+    inner = [stack.strides[axis] * stack.itemsize for stack in stacks[:2] for axis in stack.order]
+    outer = space_words([Axis(size, steps[:2]) for size, steps in axes])
+    return Launch(spec, groups, (groups, row_groups, row, *inner, *outer))
 
 
 def _stack(array: Operand, axes: list[Axis], by_rows: bool) -> _Stack:
     """`by_rows` says that no group leaves its row of the last axis."""
-    if not by_rows:
-        axes = merged(axes, 1)
-    listed = not by_rows and len(axes) > 1
-    *outer, step = [axis.strides[0] for axis in axes]
-    itemsize = array.dtype.itemsize
-    alignment = gcd(16 // itemsize if array.aligned else 1, *outer, step * listed)
+    axes, itemsize = axes if by_rows else merged(axes, 1), array.dtype.itemsize
+    *outer, step = [axis.strides[0] // itemsize for axis in axes]
+    listed = bool(outer) and not by_rows
+    alignment = gcd(16 // itemsize if array.aligned else 1, *outer, step if listed else 0)
     (side, depth), (side_stride, depth_stride) = array.shape[-2:], array.strides[-2:]
-    strides, repeats = (depth_stride, side_stride, step), listed and 0 in (*outer, step)
-    return _Stack(itemsize, (depth, side), strides, listed, repeats, alignment)
+    speeds = [(depth > 1, abs(depth_stride)), (side > 1, abs(side_stride))]
+    speeds.append((True, abs(step)) if step else max(speeds))
+    order = tuple(sorted(range(3), key=speeds.__getitem__))
+    strides, reused = (depth_stride, side_stride, step), 0 in (*outer, step)
+    return _Stack(itemsize, (depth, side), strides, order, listed, reused, alignment)
 
 
 def _bytes_each(stacks: Sequence[_Stack]) -> int:
     return sum([stack.matrix_bytes + 8 * stack.listed for stack in stacks if not stack.is_shared])
 
 
-def _group_size(stacks: Sequence[_Stack]) -> int:
-    """A power of two, which may be too large to fit."""
+def _cuts(problem: Problem, stacks: Sequence[_Stack]) -> Iterator[tuple[int, tuple[int, int]]]:
+    """Groups with their tiles, from the best to the one that needs the least shared memory."""
     wanted = max(_GROUP_BYTES // _bytes_each(stacks), 1)
     for stack in stacks:
         if stack.order[-1] != _STACK:
             wanted = max(wanted, _LINE // (abs(stack.strides[_STACK]) * stack.itemsize))
     if any(stack.listed for stack in stacks):
         wanted = min(wanted, _MOST_LISTED)
-    return 1 << wanted.bit_length() - 1
+    for power in reversed(range(wanted.bit_length())):
+        yield 1 << power, _tile(problem, stacks, 1 << power)
+    yield 1, (1, 1)
 
 
-def _staging(stack: _Stack, group: int, row: int, is_one_tile: bool) -> Staging:
+def _tile(problem: Problem, stacks: Sequence[_Stack], group: int) -> tuple[int, int]:
+    """The rows and columns that take the fewest instructions, if they leave enough tiles."""
+    m, n, k, result = problem.m, problem.n, problem.k, problem.result
+    term = (4 if result.kind == "c" else 1) * (2 if result.itemsize > 4 else 1)
+
+    def reading(stack: _Stack, length: int) -> float:
+        """Shared memory serves a word for every four instructions that can be issued."""
+        fastest = next(axis for axis in stack.order if (*stack.sizes, 0)[axis] != 1)
+        run = (gcd(k, 4), gcd(length, stack.sizes[_SIDE]), 1)[fastest]
+        return length * (max(stack.itemsize, 4 / run) + 1 / run)
+
+    def cost(tile: tuple[int, int]) -> tuple[int, float]:
+        rows, columns = tile
+        tiles = ceiling_divide(m, rows) * ceiling_divide(n, columns)
+        step = rows * columns * term + reading(stacks[0], rows) + reading(stacks[1], columns)
+        return max(_FEWEST_THREADS - tiles * group, 0), tiles * (k * step + 30)
+
+    heights, widths = (range(1, min(size, _LONGEST_TILE) + 1) for size in (m, n))
+    most = _MOST_SUMS[result.itemsize]
+    return min([(i, j) for i in heights for j in widths if i * j <= most], key=cost)
+
+
+def _arrangement(
+    stacks: Sequence[_Stack], row: int, group: int, tile: tuple[int, int]
+) -> Arrangement | None:
+    is_one_tile = tile[::-1] == stacks[2].sizes
+    a, b, output = (
+        Access(_staging(stack, row, group, is_one_tile), stack.itemsize, stack.order, stack.sizes)
+        for stack in stacks
+    )
+    return arranged(a, b, output, group, tile)
+
+
+def _staging(stack: _Stack, row: int, group: int, is_one_tile: bool) -> Staging:
     """All that follows from its layout in global memory."""
     order, lengths = stack.order, (*stack.sizes, 1 if stack.is_shared else group)
     joined, run, piece = 0, 1, stack.alignment
@@ -151,31 +158,48 @@ def _staging(stack: _Stack, group: int, row: int, is_one_tile: bool) -> Staging:
     # Matrices that fill whole pieces gain more from being padded, which a shift would rule out.
     widest = 16 // stack.itemsize
     shifted = joined == 3 and piece < widest and stack.matrix_bytes % 16 != 0
-    fast, middle, slow = [lengths[axis] for axis in order]
-    piece = widest if shifted else piece
     # Staging a copy for each use of a small matrix would cost more than the product.
-    direct = stack.repeats and is_one_tile and stack.matrix_bytes <= _DIRECT and order[-1] == _STACK
-    kind = (shifted, stack.listed, stack.is_shared, direct)
-    return Staging(fast, middle, slow, order.index(_STACK), joined, piece, *kind)
+    is_light = is_one_tile and stack.matrix_bytes <= _MOST_DIRECT and order[-1] == _STACK
+    fast, middle, slow = [lengths[axis] for axis in order]
+    return Staging(
+        fast=fast,
+        middle=middle,
+        slow=slow,
+        stack_axis=order.index(_STACK),
+        joined=joined,
+        piece=widest if shifted else piece,
+        shifted=shifted,
+        listed=stack.listed,
+        reused=stack.reused,
+        direct=stack.listed and stack.reused and is_light,
+    )
 
 
-def _tile(problem: Problem, stacks: Sequence[_Stack], group: int) -> tuple[int, int]:
-    """The rows and columns that take the fewest instructions, if they leave enough tiles."""
-    m, n, k = problem.m, problem.n, problem.k
-    most = _MOST_SUMS[problem.result.itemsize]
-    arithmetic = (4 if problem.result.kind == "c" else 1) * (2 if problem.result.itemsize > 4 else 1)
-
-    def reading(stack: _Stack, length: int) -> float:
-        """Shared memory serves a word for every four instructions that can be issued."""
-        fastest = next(axis for axis in stack.order if (*stack.sizes, 0)[axis] != 1)
-        run = (gcd(k, 4), gcd(length, stack.sizes[_SIDE], 8), 1)[fastest]
-        return length * (max(stack.itemsize, 4 / run) + 1 / run)
-
-    def cost(tile: tuple[int, int]) -> tuple[int, float]:
-        rows, columns = tile
-        tiles = ceiling_divide(m, rows) * ceiling_divide(n, columns)
-        step = rows * columns * arithmetic + reading(stacks[0], rows) + reading(stacks[1], columns)
-        return max(_FEWEST_TILES - tiles * group, 0), tiles * (k * step + 30)
-
-    heights, widths = range(1, min(m, 8) + 1), range(1, min(n, 8) + 1)
-    return min([(i, j) for i in heights for j in widths if i * j <= most], key=cost)
+def _spec(
+    problem: Problem, ndim: int, group: int, tile: tuple[int, int], arrangement: Arrangement
+) -> BatchedSpec:
+    tiles = group * ceiling_divide(problem.m, tile[0]) * ceiling_divide(problem.n, tile[1])
+    turns = ceiling_divide(tiles, _MOST_THREADS)
+    a, b, _ = arrangement.stagings
+    mirrored = bool(problem.symmetry) and problem.result.kind == "c"
+    return BatchedSpec(
+        a=problem.a.dtype,
+        b=problem.b.dtype,
+        output=problem.result,
+        rows=problem.m,
+        columns=problem.n,
+        depth=problem.k,
+        batch_ndim=ndim,
+        block=max(32 * ceiling_divide(tiles, 32 * turns), _FEWEST_THREADS),
+        group=group,
+        tile_rows=tile[0],
+        tile_columns=tile[1],
+        tile_depth=4 if problem.result.itemsize == 1 else max(a.depth_run, b.depth_run),
+        row_weave=arrangement.weaves[0],
+        column_weave=arrangement.weaves[1],
+        abreast=arrangement.abreast,
+        spread=arrangement.spread,
+        mirrored=mirrored,
+        conjugated=mirrored and problem.symmetry == "hermitian",
+        stagings=arrangement.stagings,
+    )

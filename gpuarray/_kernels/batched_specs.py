@@ -17,12 +17,12 @@ class Staging(NamedTuple):
     fast: int  # the lengths of the axes
     middle: int
     slow: int
-    stack_axis: int  # which of them counts matrices
+    stack_axis: int  # which of them counts matrices. Its length is 1 if a group shares one.
     joined: int  # how many of them, from the fastest, form a run without gaps
     piece: int  # elements in each copy
     shifted: bool  # the group is one run, which may start anywhere within a piece
     listed: bool  # no single stride leads from one matrix to the next
-    reused: bool  # all share one matrix, so the stack axis has length 1
+    reused: bool  # it is broadcast along some axis of the stack
     direct: bool = False  # it is listed, and a thread reads its whole matrix from global memory
     line_pad: int = 0  # in shared memory, after the fast axis and after the middle one
     plane_pad: int = 0
@@ -57,6 +57,8 @@ class BatchedSpec(NamedTuple):
     tile_rows: int
     tile_columns: int
     tile_depth: int
+    row_weave: int  # a tile's rows come in runs of this many, in turn with other tiles'
+    column_weave: int
     abreast: int
     spread: int
     mirrored: bool  # the complex result is symmetric or, if conjugated, Hermitian

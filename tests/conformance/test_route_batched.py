@@ -29,7 +29,8 @@ def check(a_shape, b_shape, dtype, a_layout="contiguous", b_layout="contiguous")
     ("a_shape", "b_shape", "dtype", "a_layout", "b_layout"),
     [
         ((301, 3, 3), (301, 3, 3), "float64", "contiguous", "misaligned"),
-        ((19, 16, 8), (19, 8, 12), "float32", "transposed", "aligned rows"),
+        ((19, 8, 16), (19, 16, 8), "float32", "contiguous", "aligned rows"),
+        ((3, 27, 8), (3, 8, 30), "float64", "transposed", "transposed"),
         ((35, 13, 5), (5, 11), "float16", "misaligned", "reversed"),
         ((1100, 2, 3), (1100, 3, 1), "int32", "fortran", "stepped"),
         ((2, 1, 5, 3), (2, 401, 3, 3), "int8", "contiguous", "contiguous"),
@@ -98,7 +99,7 @@ def test_layouts(layout, dtype):
 @pytest.mark.parametrize("seed", range(30))
 def test_random_shapes_and_layouts(seed):
     rng = np.random.default_rng(seed)
-    m, n, k = rng.choice([1, 1, 2, 3, 4, 4, 5, 6, 8, 8, 12, 15, 16, 17, 24], 3).tolist()
+    m, n, k = rng.choice([1, 1, 2, 3, 4, 4, 5, 6, 8, 8, 12, 15, 16, 17, 24, 26], 3).tolist()
     batch = rng.permutation([rng.choice([48, 131, 400]), *rng.integers(2, 5, rng.integers(3))])
     shapes = [[size if rng.random() < 0.8 else 1 for size in batch.tolist()] for _ in range(2)]
     shapes[rng.integers(2)][0] = int(batch[0])
@@ -112,6 +113,23 @@ def test_random_shapes_and_layouts(seed):
 
     dtype = rng.choice(["uint8", "bfloat16", "float32", "float32", "int64", "complex128"])
     check((*shapes[0], m, k), (*shapes[1], k, n), dtype, layout(), layout())
+
+
+@pytest.mark.composed
+@pytest.mark.parametrize(
+    ("m", "k", "n", "dtype"),
+    [(37, 42, 43, "float64"), (64, 16, 62, "float32"), (3, 256, 5, "bool"), (255, 3, 2, "int16")],
+)
+def test_the_largest_matrices(m, k, n, dtype):
+    check((5, m, k), (5, k, n), dtype, b_layout="transposed")
+
+
+@pytest.mark.composed
+def test_any_nonzero_byte_is_true():
+    rng = np.random.default_rng(8)
+    a, b = (rng.choice([0] * 9 + [2, 128, 255], (300, 9, 9)).astype("uint8") for _ in range(2))
+    found = through("batched", ga.asarray(a).view(bool), ga.asarray(b).view(bool))
+    assert_equal(found.view("uint8"), ((a != 0) @ (b != 0)).astype("uint8"))
 
 
 @pytest.mark.composed

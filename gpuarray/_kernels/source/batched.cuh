@@ -4,9 +4,7 @@ using Left = StagedGroup<A_TYPE, A_STAGING>;
 using Right = StagedGroup<B_TYPE, B_STAGING>;
 using Output = StagedGroup<OUTPUT_TYPE, OUTPUT_STAGING>;
 
-constexpr int DOWN = (ROWS + TILE_ROWS - 1) / TILE_ROWS;
-constexpr int ACROSS = (COLUMNS + TILE_COLUMNS - 1) / TILE_COLUMNS;
-constexpr int TILES = DOWN * ACROSS;
+constexpr int TILES = Rows::COUNT * Columns::COUNT;
 
 struct Arguments {
   char *a, *b, *output;
@@ -24,7 +22,7 @@ INLINE void write_mirrored(const Output& output, const T (&sums)[TILE_ROWS][TILE
     for (int i = 0; i < TILE_ROWS; i++) {
 #pragma unroll
       for (int j = 0; j < TILE_COLUMNS; j++) {
-        const int row = top + i, column = left + j;
+        const int row = top + Rows::further(i), column = left + Columns::further(j);
         if (row >= ROWS || column > row) continue;
         T sum = sums[i][j];
         if (CONJUGATED && row == column) sum.imag = 0;
@@ -54,7 +52,8 @@ INLINE void add_products(T (&sums)[TILE_ROWS][TILE_COLUMNS], const T (&columns)[
 #ifdef HARDWARE_BYTE_DOT
       // The lowest byte of a sum does not depend on the factors' signs.
       if constexpr (sizeof(OUTPUT_TYPE) == 1 && STEPS > 1) {
-        sums[i][j] = hardware_dot_bytes(packed_bytes(columns, i), packed_bytes(rows, j), sums[i][j]);
+        const uint32 x = packed_bytes(columns, i), y = packed_bytes(rows, j);
+        sums[i][j] = hardware_dot_bytes(x, y, sums[i][j]);
         continue;
       }
 #endif
@@ -67,12 +66,12 @@ INLINE void add_products(T (&sums)[TILE_ROWS][TILE_COLUMNS], const T (&columns)[
 }
 
 template <int STEPS>
-INLINE void advance(Sum (&sums)[TILE_ROWS][TILE_COLUMNS], const Left& a, const Right& b,
-                    int matrix, int top, int left, int depth) {
+INLINE void advance(Tile& sums, const Left& a, const Right& b, int matrix, int top, int left,
+                    int depth) {
   if constexpr (STEPS > 0) {
     Sum columns[STEPS][TILE_ROWS], rows[STEPS][TILE_COLUMNS];
-    a.read(columns, matrix, top, depth);
-    b.read(rows, matrix, left, depth);
+    a.read<Rows>(columns, matrix, top, depth);
+    b.read<Columns>(rows, matrix, left, depth);
     add_products(sums, columns, rows);
   }
 }
@@ -82,7 +81,7 @@ INLINE void multiply_tile(const Left& a, const Right& b, const Output& output, i
                           int left) {
   constexpr int STEP_WORK = TILE_ROWS * TILE_COLUMNS * TILE_DEPTH * (is_complex<Sum> ? 4 : 1);
   constexpr int UNROLLED = STEP_WORK < 256 ? 256 / STEP_WORK : 1, REST = DEPTH % TILE_DEPTH;
-  Sum sums[TILE_ROWS][TILE_COLUMNS] = {};
+  Tile sums = {};
 #pragma unroll UNROLLED
   for (int depth = 0; depth < DEPTH - REST; depth += TILE_DEPTH) {
     advance<TILE_DEPTH>(sums, a, b, matrix, top, left, depth);
@@ -128,9 +127,9 @@ extern "C" __global__ void __launch_bounds__(BLOCK) KERNEL_NAME(const Arguments 
     for (uint32 task = threadIdx.x; task < GROUP * TILES; task += BLOCK) {
       const uint32 tile = task / ABREAST % TILES, rank = task / (ABREAST * TILES);
       const uint32 matrix = (rank / SPREAD * ABREAST + task % ABREAST) * SPREAD + rank % SPREAD;
-      if (matrix < count) {
-        multiply_tile(a, b, output, matrix, tile / ACROSS * TILE_ROWS, tile % ACROSS * TILE_COLUMNS);
-      }
+      const int top = Rows::first(tile / Columns::COUNT);
+      const int left = Columns::first(tile % Columns::COUNT);
+      if (matrix < count) multiply_tile(a, b, output, matrix, top, left);
     }
     __syncthreads();
     output.deliver();

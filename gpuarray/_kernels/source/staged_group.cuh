@@ -15,6 +15,18 @@ INLINE Sum factor_of(T element) {
   else return to_factor<OUTPUT_TYPE>(element);
 }
 
+// Which of a matrix's lines a tile has. Its runs of WEAVE lines take turns with other tiles'.
+template <int LINES, int TILE, int WEAVE>
+struct Share {
+  static constexpr int LENGTH = TILE, COUNT = (LINES + TILE - 1) / TILE;
+  static INLINE int first(int tile) { return tile * WEAVE; }
+  static INLINE int further(int i) { return i / WEAVE * COUNT * WEAVE + i % WEAVE; }
+  static INLINE bool exists(int line) { return LINES % TILE == 0 || line < LINES; }
+};
+using Rows = Share<ROWS, TILE_ROWS, ROW_WEAVE>;
+using Columns = Share<COLUMNS, TILE_COLUMNS, COLUMN_WEAVE>;
+using Tile = Sum[TILE_ROWS][TILE_COLUMNS];
+
 template <class T, int FAST, int MIDDLE, int SLOW, int STACK_AXIS, int JOINED, int PIECE,
           bool SHIFTED, bool LISTED, bool REUSED, bool DIRECT, int LINE_PAD, int PLANE_PAD,
           int MATRIX_STEP, int SIDE_STEP, int DEPTH_STEP, int SIDE_RUN, int DEPTH_RUN, int ROOM>
@@ -98,7 +110,8 @@ struct StagedGroup {
   INLINE void fetch() const {
     if (DIRECT) return;
 #ifdef HARDWARE_COPY_AHEAD
-    // These copies may pass by the first-level cache, which a matrix that all blocks read needs.
+    // These copies may skip the first-level cache, which spares the second where many
+    // blocks read the same few lines.
     if constexpr (sizeof(Piece) >= 4 && !REUSED) {
 #pragma unroll 8
       for (uint32 turn = 0; turn < TURNS; turn++) {
@@ -124,14 +137,14 @@ struct StagedGroup {
     return memory.at + (shift() + matrix * MATRIX_STEP + side * SIDE_STEP + depth * DEPTH_STEP);
   }
 
-  template <int STEPS, int SIDES>
-  INLINE void read(Sum (&factors)[STEPS][SIDES], int matrix, int side, int depth) const {
+  template <class Lines, int STEPS>
+  INLINE void read(Sum (&factors)[STEPS][Lines::LENGTH], int matrix, int side, int depth) const {
     const T* corner = element(matrix, side, depth);
 #pragma unroll
     for (int step = 0; step < STEPS; step += DEPTH_RUN) {
 #pragma unroll
-      for (int line = 0; line < SIDES; line += SIDE_RUN) {
-        const uint32 inside = line * SIDE_STEP + step * DEPTH_STEP;
+      for (int line = 0; line < Lines::LENGTH; line += SIDE_RUN) {
+        const uint32 inside = Lines::further(line) * SIDE_STEP + step * DEPTH_STEP;
         const auto run = load_pack<T, RUN>(
             DIRECT ? in_global({inside + depth * DEPTH_STEP, (uint32)matrix})
                    : (const char*)(corner + inside));
@@ -143,20 +156,20 @@ struct StagedGroup {
     }
   }
 
-  template <int HEIGHT, int WIDTH>
-  INLINE void write(const Sum (&sums)[HEIGHT][WIDTH], int matrix, int top, int left) const {
+  INLINE void write(const Tile& sums, int matrix, int top, int left) const {
     T* corner = element(matrix, top, left);
 #pragma unroll
-    for (int i = 0; i < HEIGHT; i += SIDE_RUN) {
+    for (int i = 0; i < TILE_ROWS; i += SIDE_RUN) {
 #pragma unroll
-      for (int j = 0; j < WIDTH; j += DEPTH_RUN) {
+      for (int j = 0; j < TILE_COLUMNS; j += DEPTH_RUN) {
         Pack<T, RUN> run;
 #pragma unroll
         for (int next = 0; next < RUN; next++) {
           run.at[next] = cast<T>(sums[i + next % SIDE_RUN][j + next % DEPTH_RUN]);
         }
-        if ((ROWS % HEIGHT == 0 || top + i < ROWS) && (COLUMNS % WIDTH == 0 || left + j < COLUMNS)) {
-          store_pack((char*)(corner + i * SIDE_STEP + j * DEPTH_STEP), run);
+        const int down = Rows::further(i), across = Columns::further(j);
+        if (Rows::exists(top + down) && Columns::exists(left + across)) {
+          store_pack((char*)(corner + down * SIDE_STEP + across * DEPTH_STEP), run);
         }
       }
     }
