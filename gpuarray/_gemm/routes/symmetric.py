@@ -16,7 +16,7 @@ from gpuarray._runtime.context import Context
 
 RANK_UPDATE = "rank update"
 _MARGIN = 0.94  # of the plain route's time, since both are estimates
-_HOST_PANEL_FROM = (256, 32)  # n and k
+_HOST_PANELS_FROM = 256  # n
 
 
 def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | str:
@@ -41,8 +41,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
 
     if capabilities.multiprocessors == 1:
         # Given one real array twice, NumPy itself computes one triangle.
-        is_large = problem.n >= _HOST_PANEL_FROM[0] and problem.k >= _HOST_PANEL_FROM[1]
-        count = 4 if problem.symmetry == "hermitian" and is_large else 1
+        count = 4 if problem.symmetry == "hermitian" and problem.n >= _HOST_PANELS_FROM else 1
         return Choice(entry.name, bind, (triangle.Panels(count, 8),))
 
     from gpuarray._gemm.triangle_costs import Costs
