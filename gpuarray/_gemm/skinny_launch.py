@@ -14,7 +14,7 @@ from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import UINT8
 
 _MOST_WAVES = 16  # of blocks that fill the device
-_ROWS_TILES = 8
+_FEW_FACTORS = 64
 _LONGEST_SUM = 512  # terms that a thread adds up in a row, which bounds the rounding error
 _UNSHARED_TILES = 3  # so few take less time than a second launch
 
@@ -23,21 +23,14 @@ def bind_rows(context: Context, problem: Problem, mirrored: bool, units: bool) -
     """If `mirrored`, b is the tall operand, and this is the transposed product."""
     tall, small = (problem.b.transposed, problem.a.transposed) if mirrored else problem[:2]
     length, width = tall.shape[-2], small.shape[-1]
-    axes = _batch_axes(problem, tall, small)
-    if not mirrored and axes[-1].strides == (length * tall.byte_strides[-2], 0):
-        length *= axes.pop().size  # these matrices are one taller one
-        axes = merged(axes, 2)
-    shape = tuple([axis.size for axis in axes])
-    steps = [axis.strides[0] // tall.dtype.itemsize for axis in axes]
-    tall = tall._replace(shape=(*shape, length, problem.k), strides=(*steps, *tall.strides[-2:]))
-    output = Operand.dense(problem.result, (*shape, length, width), by_columns=mirrored)
-
+    axes, batches = _batch_axes(problem, tall, small), prod(problem.batch)
+    output = Operand.dense(problem.result, (*problem.batch, length, width), by_columns=mirrored)
     spec = rows_spec(panel_of(tall), small.dtype, panel_of(output), units)
-    spec, batches = spec._replace(batch_ndim=len(axes)), prod(shape)
+    spec = spec._replace(batch_ndim=len(axes))
     wave = spec.resident * context.capabilities.multiprocessors
     tiles = ceiling_divide(length, spec.rows)
     # A block takes several tiles, to make up for loading the small matrix.
-    fewest = 2 if problem.k * width <= 64 else _ROWS_TILES
+    fewest = 2 if problem.k * width <= _FEW_FACTORS else 8
     waves = min(max(batches * tiles // (wave * fewest), 1), _MOST_WAVES)
     shares = _even_shares(tiles, max(waves * wave // batches, 1))
     strides = [stride for each in (tall, small, output) for stride in each.byte_strides[-2:]]

@@ -14,13 +14,13 @@ _TILE_BYTES = 32 * 1024  # read and written
 _SECTOR = 32  # bytes that memory moves at once, so a smaller gap is read anyway
 _FEWEST_ROWS, _MOST_ROWS = 16, 8192
 _FEWEST_COLUMNS = 4  # for a thread. With fewer, reading shared memory costs more than idle threads.
-_PAIRED = 6
-_HEAVY = 40
+_PAIRED_REUSE = 6  # multiply-adds for each element moved, from which a thread takes two rows
 # A multiprocessor's registers, and a thread's: for the next tile, for sums, and for all else.
 _REGISTERS = 65536
-_HELD_WORDS = 32
-_ROWS_SUM_WORDS, _INNER_SUM_WORDS = 32, 72
+_HELD_WORDS = 36
+_ROWS_SUM_WORDS, _INNER_SUM_WORDS, _SYMMETRIC_SUM_WORDS = 32, 64, 72
 _OTHER_WORDS = 40
+_MOST_WORDS = _REGISTERS // THREADS // 2 - _OTHER_WORDS  # which leave room for two blocks
 
 
 def panel_of(tall: Operand) -> Panel:
@@ -36,14 +36,14 @@ def panel_of(tall: Operand) -> Panel:
             return Panel(dtype, "COLUMNS", width, width, 1)
         panel = Panel(dtype, "COLUMNS", width, width, gcd(aligned, across))
     else:
-        return Panel(dtype, "APART", width, width, gcd(aligned, along, width) if across == 1 else 1)
+        piece = gcd(aligned, along, _round_up(width)) if across == 1 else 1
+        return Panel(dtype, "APART", width, ceiling_divide(width, piece) * piece, piece)
     return panel._replace(piece=most, shifted=True) if panel.piece * size < 4 else panel
 
 
 @lru_cache(maxsize=256)
 def rows_spec(tall: Panel, small: DType, output: Panel, units: bool) -> SkinnyRowsSpec:
-    row_bytes = _row_bytes(tall, output)
-    rows = _tile_rows([tall], row_bytes, _TILE_BYTES)
+    rows = _tile_rows([tall], _row_bytes(tall, output), _HELD_WORDS)
     while True:
         cut = _rows_by_warps if units else _rows_by_threads
         spec, factor_bytes = cut(tall, small, output, rows)
@@ -58,7 +58,7 @@ def _rows_by_threads(
 ) -> tuple[SkinnyRowsSpec, int]:
     k, n, words = tall.width, output.width, _sum_words(output.dtype)
     group, depth = _in_a_word(tall.dtype, output.dtype), 4 if output.dtype.itemsize == 1 else 1
-    if k * n >= _PAIRED * (k + n):
+    if k * n >= _PAIRED_REUSE * (k + n):
         group = max(group, 2)  # which halves the loads of the small matrix
     unit = _row_unit(tall)
     tall = tall._replace(share=k if unit * tall.dtype.itemsize < 4 else min(max(unit, depth), k))
@@ -97,7 +97,7 @@ def inner_spec(x: Panel, y: Panel, result: DType, symmetry: str, units: bool) ->
         group = _in_a_word(x.dtype, y.dtype, result)
         sum_words = _sums(x, y, symmetric) * _sum_words(result)
     read = [x] if symmetric else [x, y]
-    rows = _tile_rows(read, _row_bytes(*read), _TILE_BYTES // (1 + (sum_words > _HEAVY)))
+    rows = _tile_rows(read, _row_bytes(*read), min(_HELD_WORDS, _MOST_WORDS - sum_words))
     span = 8 if units else 1  # the lanes that share a group
     flags = (units, symmetric, symmetry == "hermitian")
     while True:
@@ -118,13 +118,13 @@ def _thread_shares(x: Panel, y: Panel, result: DType, symmetric: bool) -> tuple[
         # Idle threads cost no instructions, but leave fewer to hide the waits.
         return each * (parts + _round_up(parts) / 4)
 
+    most = (_SYMMETRIC_SUM_WORDS if symmetric else _INNER_SUM_WORDS) // _sum_words(result)
     lefts, rights = _with_shares(x), _with_shares(y)
     pairs = [
         (left, right)
         for left in lefts
         for right in ([left] if symmetric else rights)
-        if left.share * right.share * _sum_words(result) <= _INNER_SUM_WORDS
-        and _parts(left, right, symmetric) <= THREADS
+        if left.share * right.share <= most and _parts(left, right, symmetric) <= THREADS
     ]
     return min(pairs, key=cost)
 
@@ -201,11 +201,9 @@ def _row_bytes(*panels: Panel) -> int:
     return sum(panel.pitch * panel.dtype.itemsize for panel in panels)
 
 
-def _tile_rows(read: list[Panel], row_bytes: int, most_bytes: int) -> int:
+def _tile_rows(read: list[Panel], row_bytes: int, most_held: int) -> int:
     rows = _MOST_ROWS
-    while rows > _FEWEST_ROWS and (
-        rows * row_bytes > most_bytes or _held(read, rows) > _HELD_WORDS
-    ):
+    while rows > _FEWEST_ROWS and (rows * row_bytes > _TILE_BYTES or _held(read, rows) > most_held):
         rows //= 2
     return rows
 
@@ -234,4 +232,5 @@ def _shared(spec: SkinnyRowsSpec | SkinnyInnerSpec, *panels: Panel) -> int:
 
 
 def _resident(words: int) -> int:
-    return min(max(_REGISTERS // THREADS // (words + _OTHER_WORDS), 2), 4)
+    registers = 8 * ceiling_divide(words + _OTHER_WORDS, 8)
+    return min(max(_REGISTERS // THREADS // registers, 2), 4)

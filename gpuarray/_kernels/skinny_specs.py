@@ -10,13 +10,14 @@ class Panel(NamedTuple):
     """How a block moves a tile of a tall matrix's rows to or from shared memory.
 
     JOINED rows are one run of memory, any gaps between them included. Otherwise there is a run for
-    each row, if they lie APART, or for each of the COLUMNS.
+    each row, if they lie APART, or for each of the COLUMNS. A load may reach past the matrix, but
+    only within an aligned piece that holds one of its elements.
     """
 
     dtype: DType
     form: Literal["JOINED", "APART", "COLUMNS"]
     width: int
-    pitch: int  # elements from row to row if they are joined, or else the width
+    pitch: int  # elements from row to row in shared memory
     piece: int  # elements that a thread moves at once. Only with 1 may a run have any stride.
     shifted: bool = False  # whether the pieces, of 16 bytes, may start anywhere
     share: int = 1  # columns that a thread computes with at once

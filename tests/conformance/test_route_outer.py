@@ -6,7 +6,7 @@ import pytest
 import gpuarray as ga
 
 from .compare import assert_equal
-from .data import BFLOAT16, NUMPY_DTYPES, is_inexact, random_values, small_integers
+from .data import BFLOAT16, COMPLEX, FLOATS, random_values, small_integers
 from .layouts import LAYOUTS, lay_out
 from .products import assert_accurate_product, assert_exact_product
 from .routes import answer_of, through
@@ -48,15 +48,11 @@ def test_a_product_with_its_own_transpose_is_exactly_symmetric(rng):
 
 
 @pytest.mark.composed
-@pytest.mark.parametrize("dtype", [*NUMPY_DTYPES, BFLOAT16], ids=str)
+@pytest.mark.parametrize("dtype", [*FLOATS, *COMPLEX, BFLOAT16], ids=str)
 @pytest.mark.parametrize("n", [263, 272])
 def test_every_dtype(rng, dtype, n):
     a, b = (random_values(rng, shape, dtype) for shape in [(2, 1, 130, 5), (2, 5, n)])
-    result = through("outer", ga.array(a), ga.array(b))
-    if is_inexact(dtype):
-        assert_accurate_product(result, a, b)
-    else:
-        assert_equal(result, a @ b)
+    assert_accurate_product(through("outer", ga.array(a), ga.array(b)), a, b)
 
 
 @pytest.mark.composed

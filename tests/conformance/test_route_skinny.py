@@ -43,7 +43,7 @@ def check(rng, family, shape, width, dtype, layout="contiguous", other=None, oth
     (a, b), operands = [
         {"rows": (x, y), "mirrored": (y.mT, x.mT), "inner": (x.mT, y)}[family] for x, y in pairs
     ]
-    expected = exact_product(a, b) if is_inexact(np.result_type(a, b)) else a @ b
+    expected = exact_product(a, b) if is_inexact(a.dtype) or is_inexact(b.dtype) else a @ b
     for variant in answer_of("skinny", *operands).variants:
         assert_equal(through("skinny", *operands, variant=variant), expected)
 
@@ -70,6 +70,7 @@ def test_lengths_around_a_tile(rng, length):
 
 def test_stacks_with_a_shared_operand(rng):
     check(rng, "rows", (3, 70, 3), 3, "float64", other_batch=())
+    check(rng, "rows", (80, 1, 3), 3, "float64", other_batch=())
     check(rng, "rows", (70, 3), 3, "float64", other_batch=(3,))
     check(rng, "inner", (3, 70, 3), 3, "float64", other_batch=())
 
@@ -89,6 +90,28 @@ def test_special_values_reach_only_what_depends_on_them(rng):
         rows, inner = (x[:, :, None] * y[:3]).sum(1), (x[:, :, None] * y[:, None]).sum(0)
     assert_equal(through("skinny", ga.array(x), ga.array(y[:3])), rows)
     assert_equal(through("skinny", ga.array(x).T, ga.array(y)), inner)
+
+
+@pytest.mark.composed
+@pytest.mark.parametrize("layout", ["contiguous", "transposed", "aligned rows"])
+def test_special_values_on_matrix_units(rng, layout):
+    x, y = (np.abs(small_integers(rng, (1099, 11), "float16")) + 1 for _ in range(2))
+    x[-1, 0], x[700, 10], x[8, 0], y[1, 2] = np.inf, np.nan, np.inf, -np.inf
+    left, right = lay_out(x, layout), lay_out(y, layout)
+    with np.errstate(invalid="ignore"):
+        rows = (widen(x)[:, :, None] * y[:11]).sum(1)
+        inner = (widen(x)[:, :, None] * y[:, None]).sum(0)
+    assert_equal(through("skinny", left, right[:11]), rows.astype("float16"))
+    assert_equal(through("skinny", left.T, right), inner.astype("float16"))
+
+
+@pytest.mark.composed
+@pytest.mark.parametrize("width", [3, 16])
+def test_float16_operands_with_a_float32_result(rng, width):
+    x, y = (random_values(rng, (901, width), "float16") for _ in range(2))
+    for a, b in [(x, y[:width]), (x.T, y)]:
+        result = through("skinny", ga.array(a), ga.array(b), dtype=ga.float32)
+        assert_accurate_product(result, a, b, "float32")
 
 
 def test_results_repeat(rng):
@@ -114,9 +137,10 @@ def test_every_layout(rng, family, layout):
 
 @pytest.mark.composed
 @each_family
-@pytest.mark.parametrize(("columns", "width"), [(1, 1), (1, 64), (64, 1), (31, 33), (64, 64)])
+@pytest.mark.parametrize(("columns", "width"), [(1, 1), (2, 128), (128, 32), (31, 33), (64, 64)])
 def test_the_extreme_widths(rng, family, columns, width):
     check(rng, family, (2001, columns), width, "float32")
+    check(rng, family, (2001, columns), width, "bfloat16")
 
 
 @pytest.mark.composed
@@ -152,13 +176,14 @@ def test_any_nonzero_byte_is_true(rng):
 
 
 @pytest.mark.hardware
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
 @pytest.mark.parametrize("width", [2, 32])
-def test_long_sums_stay_accurate(width):
+def test_long_sums_stay_accurate(width, dtype):
     """Equal terms all round the same way, which is the worst case."""
-    length = 2**28 // width
-    x, y = (ga.full((length, width), value, ga.float32) for value in (0.1, 0.7))
-    exact = length * widen(np.float32(0.1)) * widen(np.float32(0.7))
-    assert np.abs(through("skinny", x.T, y).get() / exact - 1).max() < 1e-5
+    length = 2**27 // width
+    x, y = (ga.full((length, width), value, dtype) for value in (0.1, 0.7))
+    exact = length * widen(np.array([0.1, 0.7], dtype)).prod()
+    assert np.abs(through("skinny", x.T, y, dtype=ga.float32).get() / exact - 1).max() < 1e-5
 
 
 @pytest.mark.hardware

@@ -25,7 +25,7 @@ from .support import (
 def operands(monkeypatch):
     """Small ones, which the planner is made to give to BLAS."""
     monkeypatch.setattr(integer_costs, "blas_time", lambda *_: 0)
-    for ahead in ("tiny", "batched", "vector", "skinny", "outer"):
+    for ahead in ("tiny", "batched", "vector", "skinny"):
         monkeypatch.delitem(table.ROUTES, ahead)
     forget_plans()
     yield operand(20, 127, dtype=np.int64), operand(127, 24, dtype=np.int64)

@@ -12,17 +12,20 @@ from gpuarray._gemm.precision import Entry
 from gpuarray._gemm.problem import Problem
 from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.context import Context
+from gpuarray._runtime.dtypes import EXACT
 
 _DEPTH = 16
 _NARROWEST = 32
 # By the bytes of an entry: a tile's rows, and a thread's rows and columns.
-_TILES = {1: (128, 4, 8), 2: (128, 4, 8), 4: (128, 8, 4), 8: (128, 4, 4), 16: (64, 4, 2)}
+_TILES = {2: (128, 4, 8), 4: (128, 8, 4), 8: (128, 4, 4), 16: (64, 4, 2)}
 
 
 def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | str:
     a, b, m, n, k = problem.a, problem.b, problem.m, problem.n, problem.k
     if k > _DEPTH or min(m, n) < _NARROWEST:
         return f"it is for a wide result with k up to {_DEPTH}"
+    if problem.result in EXACT:
+        return "it is for floating types"
     if any(entry.rounded) or entry.feature == "fp8":
         return "it takes the operands' own values, and no FP8"
     # A real multiply-add is the same if its factors change places.
@@ -44,4 +47,4 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         words = (m, n, k, *grid, *a_strides[-2:], *b_strides[-2:], *space_words(axes))
         return Launcher("outer kernel", SingleLaunch(context, spec, prod(grid), words))
 
-    return Choice(entry.name, bind, slower="it is not yet measured")
+    return Choice(entry.name, bind, slower=None if 1 < k <= 8 else "BLAS is as quick")

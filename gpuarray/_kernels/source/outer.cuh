@@ -1,16 +1,16 @@
 // A large result from a short k: see OuterSpec.
 
 using Sum = Accumulator<OUTPUT_TYPE>;
-using Word = Either<is_bool<Sum>, uint32, Sum>;
 
 constexpr int LANES = 32, BANDS = THREADS / LANES, COLUMNS = LANES * WIDTH;
-constexpr int EACH = 16 / sizeof(Word);  // in one access to shared memory
+constexpr int SIZE = sizeof(OUTPUT_TYPE);
+constexpr int EACH = 16 / sizeof(Sum);  // in one access to shared memory
 static_assert(WIDTH % PIECE == 0 && WIDTH % EACH == 0 && HEIGHT % EACH == 0);
 static_assert(ROWS % (BANDS * HEIGHT) == 0);
 
 struct Arguments {
   const char *a, *b;
-  OUTPUT_TYPE* output;
+  char* output;
   int64 m, n, k, down, across, batches;
   int64 a_row, a_column, b_row, b_column;
   int64 batch_shape[BATCH_NDIM], a_batch[BATCH_NDIM], b_batch[BATCH_NDIM];
@@ -24,7 +24,7 @@ INLINE int place_of(int column) {
 }
 
 template <class T, int LINES>
-INLINE void load_line(Word (&tile)[DEPTH][LINES], int place, const char* line, int64 stride, int k) {
+INLINE void load_line(Sum (&tile)[DEPTH][LINES], int place, const char* line, int64 stride, int k) {
 #pragma unroll 4
   for (int step = 0; step < k; step++) {
     tile[step][place] = load_factor<OUTPUT_TYPE, T>(line + step * stride);
@@ -32,36 +32,37 @@ INLINE void load_line(Word (&tile)[DEPTH][LINES], int place, const char* line, i
 }
 
 template <int N>
-INLINE void load_runs(Word (&values)[N], const Word* first, int pitch) {
+INLINE void load_runs(Sum (&values)[N], const Sum* first, int pitch) {
 #pragma unroll
   for (int run = 0; run < N / EACH; run++) {
-    const auto pack = load_pack<Word, EACH>((const char*)(first + run * pitch));
+    const auto pack = load_pack<Sum, EACH>((const char*)(first + run * pitch));
 #pragma unroll
     for (int i = 0; i < EACH; i++) values[run * EACH + i] = pack.at[i];
   }
 }
 
 // `rows` and `columns` are left in the result, from this thread's first on.
-INLINE void store_sums(OUTPUT_TYPE* output, int64 pitch, const Word (&sums)[HEIGHT][WIDTH],
-                       int rows, int columns) {
+INLINE void store_sums(char* output, int64 pitch, const Sum (&sums)[HEIGHT][WIDTH], int rows,
+                       int columns) {
 #pragma unroll
-  for (int i = 0; i < HEIGHT; i++, output += pitch) {
+  for (int i = 0; i < HEIGHT; i++) {
 #pragma unroll
     for (int first = 0; first < WIDTH; first += PIECE) {
+      if (i >= rows || first * LANES >= columns) continue;
       Pack<OUTPUT_TYPE, PIECE> piece;
 #pragma unroll
       for (int j = 0; j < PIECE; j++) piece.at[j] = cast<OUTPUT_TYPE>(sums[i][first + j]);
-      if (i < rows && first * LANES < columns) store_pack((char*)(output + first * LANES), piece);
+      store_pack(output + i * pitch + first * LANES * SIZE, piece);
     }
   }
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, 3) KERNEL_NAME(const Arguments args) {
-  __shared__ alignas(16) Word a_tile[DEPTH][ROWS];
-  __shared__ alignas(16) Word b_tile[DEPTH][COLUMNS];
+  __shared__ alignas(16) Sum a_tile[DEPTH][ROWS];
+  __shared__ alignas(16) Sum b_tile[DEPTH][COLUMNS];
   follow_earlier_kernel();
   const int lane = threadIdx.x % LANES, k = (int)args.k;
-  const int64 tiles = args.down * args.across;
+  const int64 tiles = args.down * args.across, pitch = args.n * SIZE;
 
   for (int64 block = blockIdx.x; block < args.batches * tiles; block += gridDim.x) {
     const int64 batch = block / tiles, tile = block - batch * tiles;
@@ -77,13 +78,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, 3) KERNEL_NAME(const Argum
     }
     __syncthreads();
 
-    OUTPUT_TYPE* corner = args.output + (batch * args.m + top) * args.n + left + lane * PIECE;
+    char* corner = args.output + (batch * args.m + top) * pitch + (left + lane * PIECE) * SIZE;
 #pragma unroll 1
     for (int row = threadIdx.x / LANES * HEIGHT; row < rows; row += BANDS * HEIGHT) {
-      Word sums[HEIGHT][WIDTH] = {};
+      Sum sums[HEIGHT][WIDTH] = {};
 #pragma unroll 2
       for (int step = 0; step < k; step++) {
-        Word x[HEIGHT], y[WIDTH];
+        Sum x[HEIGHT], y[WIDTH];
         load_runs(x, &a_tile[step][row], EACH);
         load_runs(y, &b_tile[step][lane * EACH], LANES * EACH);
 #pragma unroll
@@ -92,7 +93,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 3) KERNEL_NAME(const Argum
           for (int j = 0; j < WIDTH; j++) sums[i][j] = multiply_add(x[i], y[j], sums[i][j]);
         }
       }
-      store_sums(corner + row * args.n, args.n, sums, rows - row, columns - lane * PIECE);
+      store_sums(corner + row * pitch, pitch, sums, rows - row, columns - lane * PIECE);
     }
     __syncthreads();
   }

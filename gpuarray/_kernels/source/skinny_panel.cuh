@@ -78,7 +78,7 @@ struct Panel {
   // In global memory it is LINES lines of PIECES pieces, which the threads cover as a rectangle.
   static constexpr int LINES = FORM == COLUMNS ? WIDTH : FORM == APART ? ROWS : 1;
   static constexpr int PIECES =
-      (FORM == COLUMNS ? ROWS : FORM == APART ? WIDTH : ROWS * PITCH) / PIECE;
+      (FORM == COLUMNS ? ROWS : FORM == APART ? PITCH : ROWS * PITCH) / PIECE;
   static constexpr int ACROSS = PIECES < THREADS ? PIECES : THREADS, DOWN = THREADS / ACROSS;
   static constexpr int PASSES = (PIECES + ACROSS - 1) / ACROSS;
   static constexpr int TURNS = (LINES + DOWN - 1) / DOWN * PASSES;
@@ -104,8 +104,7 @@ struct Panel {
 
   // The elements in each line of a tile that starts `left` rows before the matrix's end.
   static INLINE int line_length(int64 left) {
-    if (FORM == APART) return WIDTH;
-    if (left > ROWS) return PIECES * PIECE;
+    if (FORM == APART || left > ROWS) return PIECES * PIECE;
     return FORM == COLUMNS ? (int)left : ((int)left - 1) * PITCH + WIDTH;
   }
 

@@ -1,0 +1,55 @@
+"""Where the skinny kernels stop being the quickest, as measured on compute capability 9.0."""
+
+from math import prod
+
+from gpuarray._gemm.calls import is_expressible
+from gpuarray._gemm.problem import Problem
+from gpuarray._runtime.capabilities import Capabilities
+from gpuarray._runtime.dtypes import EXACT
+
+# The small matrix may have either both sides up to the first number, or entries up to the second.
+# By whether they are complex and their bytes: for a long m or n, a long k, and a symmetric result.
+_LARGEST = {
+    (False, 2): ((48, 1024), (48, 1024), (32, 0)),
+    (False, 4): ((48, 1024), (48, 2048), (64, 0)),
+    (False, 8): ((28, 384), (16, 256), (28, 0)),
+    (True, 8): ((32, 512), (32, 512), (32, 0)),
+    (True, 16): ((24, 192), (16, 256), (16, 0)),
+}
+_COPIED = 1.5  # times those sides, where BLAS would first need a copy of a tall operand
+_LAUNCH_TERMS = 20_000_000  # so few multiply-adds take less time than BLAS takes to start
+_SETTLING_BYTES = 128 << 20  # until a long k has as many, BLAS loses by how it splits it
+_SETTLING_SIDE = 32
+# Multiply-adds for each integer moved, by its bytes: for a long m or n, and for a long k.
+_MOST_REUSE = {1: (32, 32), 2: (10, 8), 4: (24, 13), 8: (13, 7)}
+# A block takes one matrix at a time, and BLAS is at its best with a matrix for each multiprocessor.
+_SHORTEST_STACKED, _SHORTEST_STACKED_HALF = 128, 200
+_WIDEST_STACKED_DOUBLE = 8
+
+
+def why_slower(problem: Problem, size: int, capabilities: Capabilities) -> str | None:
+    """`size` is the bytes of an operand's element as it enters the product."""
+    narrow, wide, length = sorted((problem.m, problem.n, problem.k))
+    inner, matrices = problem.k == length, prod(problem.batch)
+    if problem.result in EXACT:
+        fits = narrow * wide <= _MOST_REUSE[size][inner] * (narrow + wide)
+        return None if fits else "so many multiply-adds for each element are for matrix units"
+    if matrices == 1 and length * narrow * wide <= _LAUNCH_TERMS:
+        return None
+
+    is_complex = problem.result.kind == "c"
+    if matrices >= capabilities.multiprocessors:
+        if length < (_SHORTEST_STACKED_HALF if size == 2 else _SHORTEST_STACKED):
+            return "the stack's matrices are too short to keep a block busy"
+        if inner and size == (16 if is_complex else 8) and wide > _WIDEST_STACKED_DOUBLE:
+            return "BLAS reads such a stack at the speed of memory"
+
+    side, entries = _LARGEST[is_complex, size][2 if problem.symmetry else inner]
+    if inner and matrices * length * (narrow + wide) * size <= _SETTLING_BYTES:
+        side = max(side, _SETTLING_SIDE if size < 16 else 0)
+    tall = problem[:2] if inner else [problem.b if problem.n == length else problem.a]
+    copied = any(x.dtype.itemsize != size or not is_expressible(x, capabilities) for x in tall)
+    scale = _COPIED if copied else 1
+    if wide <= scale * side or narrow * wide <= scale**2 * entries:
+        return None
+    return "its small sizes are large enough for BLAS's tiles"
