@@ -25,8 +25,10 @@ def run_science(settings: Settings, ours: Ours, peers: Sequence[Library]) -> lis
     """Print each table. NumPy takes part only when gpuarray too is on the host."""
     peers = [peer for peer in peers if peer.on_host == ours.on_host]
     side = max(settings.product_sizes)
-    # Only heavy arithmetic draws enough power for the clock to need long batches.
-    long, short = (Pace(_ROUNDS_A_HEAT, settings.pace.batch_seconds / by) for by in (1.5, 12))
+    # Matrix units take the clock down over tens of milliseconds. With a third of the long batch,
+    # their lead over a peer that does not use them showed a tenth too large.
+    long = Pace(_ROUNDS_A_HEAT, settings.pace.batch_seconds * 2)
+    short = Pace(_ROUNDS_A_HEAT, settings.pace.batch_seconds / 12)
     copy_rate = measure_copy(side, ours, long)
     science_report.print_heading(copy_rate)
     tables: dict[str, list[Row]] = {}
