@@ -21,7 +21,7 @@ _RUN = 8  # terms for which a thread waits only once
 _NEIGHBOURS = 8  # threads that should read side by side
 _THREADS_A_MULTIPROCESSOR = 1280
 # Microseconds for a tile to go 32 steps of k, by the result's kind and size, where it is not 0.3.
-_TILE_STEPS = {"f8": 0.6, "c8": 1.0, "i8": 1.3, "u8": 1.3, "c16": 1.9}
+_TILE_STEPS = {"f8": 0.6, "c8": 1.0, "i8": 2.0, "u8": 2.0, "c16": 1.9}
 
 
 class Sums:

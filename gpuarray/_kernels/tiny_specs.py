@@ -28,7 +28,9 @@ class TinySumsSpec(NamedTuple):
     ndim: int
     wide: bool  # some offset does not fit 32 bits
 
-    starts_early = True  # type: ignore[misc]
+    @property
+    def starts_early(self) -> bool:
+        return True
 
     def recipe(self) -> Recipe:
         return Recipe("multiply_add extents tiny tiny_sums", {"MOST_THREADS": str(MOST_THREADS)})
@@ -46,7 +48,9 @@ class TinyTilesSpec(NamedTuple):
     ndim: int
     wide: bool  # some offset does not fit 32 bits
 
-    starts_early = True  # type: ignore[misc]
+    @property
+    def starts_early(self) -> bool:
+        return True
 
     def recipe(self) -> Recipe:
         return Recipe("multiply_add extents tiny tiny_tiles", {"TILE": str(TILE)})

@@ -25,6 +25,8 @@ from .data import (
 )
 from .products import assert_accurate_product, assert_exact_product, exact_product, product_dtype
 
+pytestmark = pytest.mark.usefixtures("either_table")
+
 
 @pytest.mark.parametrize(("m", "k", "n"), [(19, 37, 11), (32, 64, 48), (1, 131, 1), (23, 131, 1)])
 @pytest.mark.parametrize("dtype", REAL_FLOATS + COMPLEX, ids=str)

@@ -209,6 +209,7 @@ def test_arrays_cross_threads_and_are_freed_there(shape):
 
 @pytest.mark.parametrize("own_streams", [False, True])
 @pytest.mark.parametrize("k", [48, pytest.param(2**16, marks=pytest.mark.hardware)])
+@pytest.mark.usefixtures("either_table")
 def test_concurrent_threads_share_no_state(k, own_streams, rng):
     # A long inner axis makes the library split the sum through its workspace.
     modes = ["auto", "tf32", "fp16", "fp8"]
@@ -235,6 +236,7 @@ def test_concurrent_threads_share_no_state(k, own_streams, rng):
 
 @pytest.mark.parametrize("mode", ["auto", "fp8"])
 @pytest.mark.parametrize("k", [48, pytest.param(2**17, marks=pytest.mark.hardware)])
+@pytest.mark.usefixtures("either_table")
 def test_streams_of_one_thread_share_no_workspace(k, mode, rng):
     hosts = [small_integers(rng, (64, k), "float32") * 4.0**number for number in range(3)]
     arrays, streams = [ga.asarray(host) for host in hosts], [ga.Stream() for _ in hosts]

@@ -13,7 +13,7 @@ from .support import PRODUCTS, named
 CASES = {
     "float16 arrays": ("FP16", "float16", "native"),
     "bfloat16 arrays": ("BF16", "bfloat16", "native"),
-    "FP8 arrays": ("FP8", "float8_e4m3fn", "auto"),
+    "FP8 arrays": ("FP8", "float8_e4m3fn", "native"),
     "tf32 mode": ("TF32", "float32", "tf32"),
     "fp16 mode": ("FP16", "float32", "fp16"),
     "bf16 mode": ("BF16", "float32", "bf16"),

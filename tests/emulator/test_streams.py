@@ -35,6 +35,7 @@ EXPRESSIONS = [
     "a + 1",
     "a.sum(0)",
     "a @ a",
+    "ga.matmul(a, a, precision='native')",
     "a[:, :0] @ a[:0]",
     "a.astype('int32') @ a.astype('int32')",
     "ga.matmul(a, a, precision='fp16')",
@@ -68,6 +69,7 @@ def test_a_new_thread_gets_a_context_and_its_own_current_stream(expression):
     np.testing.assert_array_equal(ga.asnumpy(result), expected)
 
 
+@pytest.mark.usefixtures("without_own_routes")
 def test_a_new_thread_can_begin_by_changing_a_handles_mode():
     a = operand(16, 16)
     ga.matmul(a, a, precision="fp16")  # leaves the handle expecting alpha on the device
@@ -106,6 +108,7 @@ def test_an_upload_has_finished_with_its_source_when_it_returns():
     assert wait.stream == upload.stream
 
 
+@pytest.mark.usefixtures("without_own_routes")
 def test_each_stream_has_its_own_workspace():
     a, streams = operand(16, 16), [ga.Stream() for _ in range(3)]
     with emulator.recording() as calls:
@@ -118,6 +121,7 @@ def test_each_stream_has_its_own_workspace():
     assert len(pairs) == len({workspace for _, workspace in pairs}) == 3
 
 
+@pytest.mark.usefixtures("without_own_routes")
 def test_short_lived_streams_and_events_do_not_pile_up():
     a = operand(16, 16)
 
@@ -136,6 +140,7 @@ def test_short_lived_streams_and_events_do_not_pile_up():
 
 
 @pytest.mark.parametrize("own_streams", [False, True])
+@pytest.mark.usefixtures("without_own_routes")
 def test_threads_never_share_a_handle_or_a_workspace(own_streams, eager_switching):
     start, shared = threading.Barrier(4), operand(16, 16)
 

@@ -10,7 +10,7 @@ import gpuarray as ga
 
 from .support import WORK, assert_is_product, in_new_thread, named, operand, whole_numbers
 
-PRECISIONS = ["auto", "fp16", "tf32", "fp8", "bf16"]
+PRECISIONS = ["auto", "native", "fp16", "tf32", "fp8", "bf16"]
 
 
 def current_context():

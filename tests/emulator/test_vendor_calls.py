@@ -161,7 +161,8 @@ def test_the_other_products_are_one_gemm_too(function):
 def test_exact_types_never_reach_blas(dtype):
     a = operand(16, 16, dtype=dtype)
     result, calls = steady_calls(lambda: a @ a)
-    assert [call.name for call in named(calls, WORK)] == ["cuLaunchKernel"]
+    (launch,) = named(calls, WORK)
+    assert launch.name in ("cuLaunchKernel", "cuLaunchKernelEx")
     np.testing.assert_array_equal(result.get(), a.get() @ a.get())
 
 
