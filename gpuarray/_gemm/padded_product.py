@@ -79,15 +79,15 @@ def _phased(
     phases: Phases, a: Operand, b: Operand, result: Operand, in_a: int, in_b: int
 ) -> list[tuple[Operand, Operand, Operand, Starts]]:
     """The stacks of products that write all but the strips: the first phases have a row more."""
-    count, step, width, _ = phases
+    groups, step, width, _ = phases
     (m, k), n, row, column = a.shape, result.shape[1], a.strides[0], b.strides[1]
-    rows, longer = divmod(m, count)
+    rows, longer = divmod(m, groups)
     stacks = []
-    for first, size, height in ((0, longer, rows + 1), (longer, count - longer, rows)):
+    for first, size, height in ((0, longer, rows + 1), (longer, groups - longer, rows)):
         if size:
-            left = a._replace(shape=(size, height, k), strides=(row, count * row, 1))
+            left = a._replace(shape=(size, height, k), strides=(row, groups * row, 1))
             right = b._replace(shape=(size, k, width), strides=(step * column, 1, column))
-            target = result._replace(shape=(size, height, width), strides=(n + step, count * n, 1))
+            target = result._replace(shape=(size, height, width), strides=(n + step, groups * n, 1))
             to_a, to_b, to_target = (first * x.byte_strides[0] for x in (left, right, target))
             stacks.append((left, right, target, (in_a + to_a, in_b + to_b, to_target)))
     return stacks

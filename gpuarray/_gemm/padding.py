@@ -30,11 +30,11 @@ class Scheme(NamedTuple):
 class Phases(NamedTuple):
     """Writing a result with misaligned rows in place.
 
-    Rows that are `count` apart are misaligned alike. Those that start with row i are aligned from
+    Rows that are `groups` apart are misaligned alike. Those that start with row i are aligned from
     column i * `step` on, so they are one product of a stack. That leaves a strip at either side.
     """
 
-    count: int
+    groups: int
     step: int
     width: int  # of those products
     strip: int  # the width of the strips, which they overlap
@@ -43,9 +43,9 @@ class Phases(NamedTuple):
     def of(cls, n: int, dtype: DType) -> "Phases":
         """For operands of `dtype`."""
         unit = LINE // dtype.itemsize
-        count, step = unit // gcd(n, unit), -n % unit
-        width = (n - (count - 1) * step) // unit * unit
-        return cls(count, step, width, padded(n - width, unit))
+        groups, step = unit // gcd(n, unit), -n % unit
+        width = (n - (groups - 1) * step) // unit * unit
+        return cls(groups, step, width, padded(n - width, unit))
 
 
 class Padding(NamedTuple):
@@ -144,6 +144,7 @@ def _layouts(scheme: Scheme, matrices: tuple[Operand, ...], dtype: DType) -> lis
         m = padded(m, unit)
     if scheme.b_by_columns or not scheme.a_by_columns:
         k = padded(k, unit)
+    target: tuple[int, ...]
     if scheme.in_phases:
         target = (2, m, Phases.of(n, dtype).strip)
     else:

@@ -4,75 +4,96 @@ They are fitted to timings of random shapes and layouts. Rates are per microseco
 """
 
 from math import hypot, prod
+from typing import NamedTuple
 
+from gpuarray._core.axes import ceiling_divide
 from gpuarray._gemm.packing import padded
 from gpuarray._gemm.padding import Padding, Phases
 from gpuarray._gemm.problem import Operand
 
-# By the bytes of an element: the operations and bytes of BLAS's kernels for aligned rows,
-_ALIGNED = {2: (690e6, 1.75e6), 4: (255e6, 2.1e6), 8: (57e6, 2.1e6)}
-# for rows that are aligned to single elements only, and for those aligned to pairs.
-_SINGLES = {2: (103e6, 1.8e6), 4: (97e6, 2.55e6), 8: (42e6, 2.55e6)}
-_PAIRS = {2: (169e6, 2.6e6), 4: (97e6, 3e6)}
 
-_REALIGNED, _TRANSPOSED, _FINISHED = 1.85e6, 1.2e6, 0.95e6  # bytes written
-_ROW = 5.7e-5  # for each that is copied back, whose ends are written in pieces
-_LAUNCH = 4.7
-_PLAIN_CALL = 10.5
-_PLAIN_STEP, _ALIGNED_STEP = 0.01, 0.0015  # along k, which BLAS does not split for a stack
-_HOST_CALL, _HOST_LAUNCH = 16.5, 6.5
+class _Rates(NamedTuple):
+    operations: float
+    bytes: float
+
+
+# By the size of an element: BLAS's kernels for aligned rows, for rows that are aligned to single
+# elements only, and for those in between.
+_ALIGNED = {2: _Rates(700e6, 1.8e6), 4: _Rates(255e6, 2.1e6), 8: _Rates(57e6, 2.7e6)}
+_SINGLES = {2: _Rates(102e6, 1.9e6), 4: _Rates(97e6, 2.6e6), 8: _Rates(41e6, 2.9e6)}
+_PAIRS = {2: _Rates(169e6, 2.6e6), 4: _Rates(97e6, 3e6)}
+# The gain to be estimated, since BLAS's own choices scatter about these figures.
+MARGINS = {2: 1.25, 4: 1.25, 8: 1.12}
+
+_TILE, _SMALL_TILE = 64, 16
+# For each step along k, which BLAS does not split for a stack.
+_TILE_STEP, _SMALL_TILE_STEP, _ALIGNED_STEP = 0.01, 0.005, 0.0015
+
+_REALIGNED, _TRANSPOSED, _FINISHED = 1.85e6, 1.05e6, 0.95e6  # bytes written
+_ROW = 5e-5  # for each that is copied back, whose ends are written in pieces
+_PLAIN_CALL, _LAUNCH = 9.5, 4.2
+_HOST_CALL, _HOST_LAUNCH = 14.5, 5.5
 
 QUICKEST = _HOST_CALL + _HOST_LAUNCH
 
 
 def plain_time(result: Operand, k: int, itemsize: int, aligned_to: int) -> float:
-    operations, bytes_ = (_SINGLES if aligned_to <= itemsize else _PAIRS)[itemsize]
+    rates = (_SINGLES if aligned_to <= itemsize else _PAIRS)[itemsize]
     *batch, m, n = result.shape
+    is_small = bool(batch) and max(m, n) <= _TILE // 2
+    operations = _operations(m, n, k, _SMALL_TILE if is_small else _TILE)
     moved = itemsize * k * (m + n) + result.dtype.itemsize * m * n
-    time = prod(batch) * hypot(_operations(m, n, k) / operations, moved / bytes_)
-    return _PLAIN_CALL + max(time, _PLAIN_STEP * k if batch and min(m, n) > 32 else 0)
+    time = prod(batch) * hypot(operations / rates.operations, moved / rates.bytes)
+    if batch:
+        time = max(time, k * (_TILE_STEP if min(m, n) > _TILE // 2 else _SMALL_TILE_STEP))
+    return _PLAIN_CALL + time
 
 
 def padded_time(padding: Padding, converted: list[bool]) -> float:
     """Leaving out the passes over operands that the plain call has `converted` too."""
-    left, right, _ = padding.layouts
+    left = padding.layouts[0]
     result, itemsize, k = padding.matrices[2], left.dtype.itemsize, left.shape[-1]
     *batch, m, n = result.shape
-    *sizes, back = padding.sizes
-    time, launches, realigns, phases = back / _REALIGNED, 0, False, 1
+    phases = Phases.of(n, left.dtype).groups if padding.scheme.in_phases else 1
+    passes = min(phases, 2)  # over a and over the result's rows, since there are two strips
 
-    for x, copy, size, anyway in zip(
-        padding.matrices, (left, right), sizes, converted, strict=False
-    ):
-        transposes = x.by_columns != copy.by_columns
-        if size and (transposes or anyway):
-            launches += 2 * (not anyway) + (k != padding.matrices[0].shape[-1])
-        elif size:
-            realigns = True
-        time += size / (_TRANSPOSED if transposes else _REALIGNED) - anyway * size / _REALIGNED
-    if padding.scheme.in_phases:
-        phases = Phases.of(n, left.dtype).count
+    # Each phase reads b again, as far as the cache has lost it.
+    moved = itemsize * k * (m * passes + n * phases**0.5) + result.dtype.itemsize * m * n
+    operations = phases * _operations(ceiling_divide(m, phases), n, k, _TILE)
+    rates = _ALIGNED[itemsize]
+    time = prod(batch) * hypot(operations / rates.operations, moved / rates.bytes)
+    if batch or phases > 1:
+        time = max(time, _ALIGNED_STEP * itemsize * k)
+
+    copying, launches = _copying_in(padding, converted)
+    time += copying
+    if phases > 1:
         launches += 4 if m % phases else 2
-    if back:
+    if padding.copies[2]:
         launches += 1
-        time += _ROW * prod(batch) * m * min(phases, 2)
-
+        time += padding.sizes[2] / _REALIGNED + _ROW * prod(batch) * m * passes
     if result.dtype.itemsize > itemsize and not all(converted):
         # It may be the sums for an epilogue, which the plain call needs no second pass for.
         time += _LAUNCH + itemsize * prod(result.shape) / _FINISHED
-
-    launches += realigns
-    operations, bytes_ = _ALIGNED[itemsize]
-    # Phases read a again for the strips, and b again as far as the cache has lost it.
-    moved = itemsize * k * (m * min(phases, 2) + n * phases**0.5) + result.dtype.itemsize * m * n
-    work = phases * _operations(-(-m // phases), n, k)
-    product = prod(batch) * hypot(work / operations, moved / bytes_)
-    time += _LAUNCH * launches + max(
-        product, _ALIGNED_STEP * itemsize * k if batch or phases > 1 else 0
-    )
-    return max(time, _HOST_CALL + _HOST_LAUNCH * launches)
+    return max(time + _LAUNCH * launches, _HOST_CALL + _HOST_LAUNCH * launches)
 
 
-def _operations(m: int, n: int, k: int) -> int:
-    """In whole tiles."""
-    return 2 * padded(m, 64) * padded(n, 64) * padded(k, 16)
+def _copying_in(padding: Padding, converted: list[bool]) -> tuple[float, int]:
+    """The time, and the launches. One by the map kernel costs two of the others."""
+    layouts = padding.layouts
+    has_gap = layouts[0].shape[-1] != padding.matrices[0].shape[-1]
+    time, launches, realigns = 0.0, 0, False
+    for x, layout, size, anyway in zip(
+        padding.matrices, layouts, padding.sizes, converted, strict=False
+    ):
+        transposes = x.by_columns != layout.by_columns
+        if transposes or anyway:
+            launches += 2 * (not anyway) + has_gap
+        elif size:
+            realigns = True
+        time += size / (_TRANSPOSED if transposes else _REALIGNED) - anyway * size / _REALIGNED
+    return time, launches + realigns
+
+
+def _operations(m: int, n: int, k: int, tile: int) -> int:
+    return 2 * padded(m, tile) * padded(n, tile) * padded(k, 16)

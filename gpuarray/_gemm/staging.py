@@ -1,12 +1,13 @@
 """Getting an operand into a type and layout that BLAS takes, in at most one pass."""
 
 from collections.abc import Callable
+from math import prod
 from typing import NamedTuple
 
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.element import Scalar, scalar
 from gpuarray._core.elementwise import evaluate_into
-from gpuarray._gemm.alignment import room_for
+from gpuarray._gemm.alignment import is_aligned, room_for
 from gpuarray._gemm.calls import is_expressible, operands_to_spread
 from gpuarray._gemm.precision import Entry
 from gpuarray._gemm.problem import Operand, Problem
@@ -15,6 +16,7 @@ from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.dtypes import FLOAT32, FLOAT64, DType, arithmetic_type, largest
 
 _LARGEST_TF32 = (2 - 2.0**-10) * 2.0**127
+_SMALL = 2**20  # elements
 
 
 class Stage(NamedTuple):
@@ -51,10 +53,22 @@ def plain_stages(
         if ready and is_expressible(source, capabilities):
             stages.append(Stage(source))
         else:
-            # Keeping the orientation spares the copy a transposition, which BLAS does for free.
-            layout = Operand.dense(stored, source.shape, source.by_columns)
+            layout = staged_layout(source, stored)
             stages.append(converted(source, layout, dtype, entry if rounded else None))
     return stages
+
+
+def staged_layout(source: Operand, stored: DType) -> Operand:
+    """Keeping the orientation spares the copy a transposition, which BLAS does for free.
+
+    A small 16-bit operand is turned if only that aligns its rows.
+    """
+    kept = Operand.dense(stored, source.shape, source.by_columns)
+    if stored.itemsize == 2 and prod(source.shape) <= _SMALL and not is_aligned(kept):
+        turned = Operand.dense(stored, source.shape, not source.by_columns)
+        if is_aligned(turned) and min(source.shape[-2:]) > 1:
+            return turned
+    return kept
 
 
 def converted(

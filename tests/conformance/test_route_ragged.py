@@ -83,7 +83,7 @@ def test_a_wide_result_is_written_in_place_by_phases(m, n, rng):
 
 @pytest.mark.composed
 @pytest.mark.parametrize("layout", ["contiguous", "transposed", "stepped"])
-@pytest.mark.parametrize("shapes", [((21, 9), (9, 123)), ((2, 16, 9), (2, 9, 16))], ids=str)
+@pytest.mark.parametrize("shapes", [((21, 9), (9, 123)), ((2, 13, 9), (2, 9, 16))], ids=str)
 @pytest.mark.parametrize("dtypes", ["float32 float32", "float64 float32", "float16 float32"])
 @pytest.mark.parametrize("mode", ["tf32", "fp16", "bf16"])
 def test_reduced_precision(mode, dtypes, shapes, layout, rng):
@@ -191,7 +191,11 @@ def test_a_result_of_more_than_2_to_the_31_elements(rng):
         small_integers(rng, (46_411, 17), "float16"),
         small_integers(rng, (17, 46_411), "float16"),
     )
-    actual = through("ragged", ga.asarray(a), ga.asarray(b))
-    for part in (slice(9), slice(23_200, 23_400), slice(-9, None)):
-        assert_exact_product(actual[part], a[part], b)
-        assert_exact_product(actual[:, part], a, b[:, part])
+    left, right = ga.asarray(a), ga.asarray(b)
+    for scheme in answer_of("ragged", left, right).variants:
+        actual = through("ragged", left, right, variant=scheme)
+        for part in (slice(9), slice(46_265, 46_275), slice(-9, None)):
+            assert_exact_product(actual[part], a[part], b)
+            assert_exact_product(actual[:, part], a, b[:, part])
+        actual.fill(np.nan)  # its memory serves the next
+        del actual

@@ -10,17 +10,16 @@ from gpuarray._gemm.alignment import LINE, alignment
 from gpuarray._gemm.calls import is_expressible
 from gpuarray._gemm.choice import Choice, Launcher, scratch_limit
 from gpuarray._gemm.padding import Padding, Phases, Scheme, folded
-from gpuarray._gemm.padding_costs import QUICKEST, padded_time, plain_time
+from gpuarray._gemm.padding_costs import MARGINS, QUICKEST, padded_time, plain_time
 from gpuarray._gemm.pipeline import through_blas, why_not_blas
 from gpuarray._gemm.precision import Entry, why_no_hardware
 from gpuarray._gemm.problem import Operand, Problem
-from gpuarray._gemm.staging import Stage, converted, sources
+from gpuarray._gemm.staging import Stage, converted, sources, staged_layout
 from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import FLOAT32, FLOAT64, DType
 
-_MARGIN = 1.25  # the gain to be estimated, since BLAS's own choices scatter about the estimates
-_PIPED_GAIN = 25  # microseconds to be gained besides, where the host has scales to launch
+_PIPED_GAIN = 25  # microseconds to be gained beyond the margin, where the host has scales to launch
 
 _IN_PHASES = Scheme(a_by_columns=False, b_by_columns=True, in_phases=True)
 
@@ -48,7 +47,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         for x, spread, rounded in zip((a, b), (spread_a, spread_b), entry.rounded, strict=True)
     ]
     as_called = [
-        Operand.dense(dtype, x.shape, x.by_columns) if is_staged else x
+        staged_layout(x, dtype) if is_staged else x
         for x, is_staged in zip((a, b), unreadable, strict=True)
     ]
     # BLAS counts a wider result's alignment in the operands' elements.
@@ -84,7 +83,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
             return through_blas(context, problem, entry, _stages(whole, entry), in_place)
         return in_panels(context, whole, panel.extents, entry.feature == "tf32")
 
-    pays = _MARGIN * times[variants[0]] + _PIPED_GAIN * is_piped < plain
+    pays = MARGINS[dtype.itemsize] * times[variants[0]] + _PIPED_GAIN * is_piped < plain
     slower = None if pays else "the copies would cost about as much as they gain, or more"
     scratch = max(sum(panel.sizes) for _, panel in ways.values())
     return Choice(entry.name, bind, variants, entry.feature, slower=slower, scratch=scratch)
@@ -92,10 +91,10 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
 
 def _has_phases(a: Operand, result: Operand, dtype: DType, capabilities: Capabilities) -> bool:
     *batch, m, n = result.shape
-    count, _, _, strip = Phases.of(n, dtype)
+    groups, _, _, strip = Phases.of(n, dtype)
     pitch = max(n, 2 * a.shape[-1], a.strides[-2])
-    fits = count * pitch <= capabilities.max_gemm_size
-    return not batch and count > 1 and m >= 2 * count and n >= 2 * strip and fits
+    fits = groups * pitch <= capabilities.max_gemm_size
+    return not batch and groups > 1 and m >= 2 * groups and n >= 2 * strip and fits
 
 
 def _stages(padding: Padding, entry: Entry) -> list[Stage]:
