@@ -14,7 +14,9 @@ class RealignSpec(NamedTuple):
 
     turns: int  # lines of the target that a thread writes
 
-    starts_early = True
+    @property
+    def starts_early(self) -> bool:
+        return True
 
     def recipe(self) -> Recipe:
         return Recipe("realign")
