@@ -65,7 +65,9 @@ class BatchedSpec(NamedTuple):
     conjugated: bool
     stagings: tuple[Staging, ...]  # of a, b and the output
 
-    starts_early = True
+    @property
+    def starts_early(self) -> bool:
+        return True
 
     def recipe(self) -> Recipe:
         lists = [", ".join([str(int(field)) for field in staging]) for staging in self.stagings]
