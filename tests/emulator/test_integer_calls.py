@@ -25,8 +25,8 @@ from .support import (
 def operands(monkeypatch):
     """Small ones, which the planner is made to give to BLAS."""
     monkeypatch.setattr(integer_costs, "blas_time", lambda *_: 0)
-    for ahead in ("tiny", "batched", "vector", "skinny"):
-        monkeypatch.delitem(table.ROUTES, ahead)
+    routes = list(table.ROUTES.items())
+    monkeypatch.setattr(table, "ROUTES", dict(routes[list(table.ROUTES).index("limbs") :]))
     forget_plans()
     yield operand(20, 127, dtype=np.int64), operand(127, 24, dtype=np.int64)
     forget_plans()
