@@ -143,6 +143,7 @@ class MatmulSpec(NamedTuple):
     b: DType
     output: DType
     batch_ndim: int
+    overlap: int = 0  # columns that neighbouring tiles share, to write only aligned runs of as many
 
     def recipe(self) -> Recipe:
         return Recipe("matmul", {"TEAM": str(MATMUL_TEAM)})

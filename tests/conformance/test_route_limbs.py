@@ -5,6 +5,7 @@ import pytest
 
 import gpuarray as ga
 from gpuarray._gemm import limb_layout
+from gpuarray._gemm.routes import tiled
 
 from .compare import assert_equal
 from .data import BOOL, INTEGERS, dtypes, random_values
@@ -33,8 +34,7 @@ def by_tiles(**tiling):
 
 
 def by_portable_tiles(a, b, dtype=None):
-    result = through("tiled", a, b, dtype=dtype)
-    result.fill(1)
+    result = ga.ones_like(through("tiled", a, b, dtype=dtype))
     answer_of("tiled", a, b, dtype).bind(a._context, None).run(a, b, result, None)
     return result
 
@@ -89,6 +89,15 @@ def test_int8_is_read_where_it_lies(dtype, rng):
 
 def test_sums_that_would_overflow_32_bits():
     check(by_blas, lowest_limbs((1, 33_001), "int64"), lowest_limbs((33_001, 1), "int64"))
+
+
+@pytest.mark.parametrize(
+    "dtype", ["int32", *(pytest.param(t, marks=pytest.mark.composed) for t in ("int16", "uint64"))]
+)
+def test_overlapping_tiles_write_every_entry(dtype, rng, monkeypatch):
+    monkeypatch.setattr(tiled, "_CACHED", 0)
+    for n in (281, 287, 301):
+        check(by_portable_tiles, *operands(rng, (2, 67, 3), (3, n), dtype))
 
 
 @pytest.mark.parametrize("parts", [1, 3])
@@ -175,6 +184,7 @@ def test_the_largest_sums_on_a_long_k(k, types, product, rng):
         ((300, 500), (500, 200)),
         ((100, 50_000), (50_000, 90)),
         ((2000, 9), (9, 2001)),
+        ((5003, 2), (2, 5101)),
         ((500, 70, 80), (500, 80, 90)),
         ((3, 1, 700, 900), (2, 900, 800)),
     ],

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 _THINNEST = 8  # below this, nearly all of a tile would be padding
 _LONG = 4096  # a k from which a few tiles would keep the rest of the device idle for long
+_SECTOR, _CACHED = 32, 48 << 20  # bytes
+_WRITE_BOUND = {1: 0, 2: 3, 4: 9, 8: 4}  # by an entry's bytes, the longest k that waits for memory
 
 
 def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | str:
@@ -32,7 +34,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
 
     def bind(context: Context, tiling: "Tiling | None") -> Launcher:
         if tiling is None:
-            return _bind_plain(context, problem, tiles)
+            return _bind_plain(context, problem)
         from gpuarray._gemm.limb_tiles import bind_tiles
 
         return bind_tiles(context, problem, tiling)
@@ -64,10 +66,22 @@ def _why_plain_is_slower(problem: Problem, tiles: int, capabilities: Capabilitie
     return None
 
 
-def _bind_plain(context: Context, problem: Problem, tiles: int) -> Launcher:
+def _overlap(problem: Problem, capabilities: Capabilities) -> int:
+    """Past the cache, writing is a third slower if two blocks share a sector of memory."""
+    size = problem.result.itemsize
+    is_write_bound = problem.k <= _WRITE_BOUND[size] and prod(problem.shape) * size > _CACHED
+    shares_sectors = problem.n * size % _SECTOR and problem.n > 4 * MATMUL_TILE
+    pays = is_write_bound and shares_sectors and "own_routes" in capabilities.shortcuts
+    return _SECTOR // size if pays else 0
+
+
+def _bind_plain(context: Context, problem: Problem) -> Launcher:
+    overlap, batches = _overlap(problem, context.capabilities), prod(problem.batch)
+    across = ceiling_divide(problem.n, MATMUL_TILE - overlap)
+    tiles = batches * ceiling_divide(problem.m, MATMUL_TILE) * across
     a_strides, b_strides = problem.a.byte_strides, problem.b.byte_strides
     axes = merged(map(Axis, problem.batch, zip(a_strides, b_strides, strict=True)), 2)
-    spec = MatmulSpec(problem.a.dtype, problem.b.dtype, problem.result, len(axes))
-    sizes = (problem.m, problem.n, problem.k, prod(problem.batch))
+    spec = MatmulSpec(problem.a.dtype, problem.b.dtype, problem.result, len(axes), overlap)
+    sizes = (problem.m, problem.n, problem.k, batches)
     words = (*sizes, *a_strides[-2:], *b_strides[-2:], *space_words(axes))
     return Launcher("tiled kernel", SingleLaunch(context, spec, tiles, words, MATMUL_TEAM))

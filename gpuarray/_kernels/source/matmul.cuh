@@ -5,6 +5,7 @@ constexpr bool LOGICAL = is_same<OUTPUT_TYPE, boolean>;
 constexpr int DEPTH = 8;   // steps of k held in shared memory at once
 constexpr int LANES = 32;  // threads across a tile, so that each store covers a run of a row
 constexpr int ROWS = MATMUL_TILE * LANES / TEAM, COLUMNS = MATMUL_TILE / LANES;  // of a thread
+constexpr int ADVANCE = MATMUL_TILE - OVERLAP;
 
 struct alignas(16) Step {
   Word at[MATMUL_TILE + 4];  // the extra ones spread steps over the banks
@@ -72,17 +73,33 @@ INLINE void write_sums(OUTPUT_TYPE* output, int64 pitch, const Word (&sums)[ROWS
   }
 }
 
+// Of each row, the ADVANCE columns from the first aligned one. The first tile has the start too.
+INLINE void write_runs(OUTPUT_TYPE* output, int64 pitch, const Word (&sums)[ROWS][COLUMNS],
+                       int rows, int columns, int x, bool is_first) {
+#pragma unroll
+  for (int i = 0; i < ROWS; i++, output += pitch) {
+    const int aligned = (x - (uint32)(uint64)output / sizeof(OUTPUT_TYPE)) & (OVERLAP - 1);
+    const int from = is_first ? 0 : aligned;
+    const int to = i >= rows ? 0 : aligned + ADVANCE < columns ? aligned + ADVANCE : columns;
+#pragma unroll
+    for (int j = 0; j < COLUMNS; j++) {
+      const int column = x + j * LANES;
+      if (from <= column && column < to) output[j * LANES] = cast<OUTPUT_TYPE>(sums[i][j]);
+    }
+  }
+}
+
 extern "C" __global__ void __launch_bounds__(TEAM) KERNEL_NAME(const Arguments args) {
   __shared__ Tile a_tile;
   __shared__ Tile b_tile;
   const int y = threadIdx.x / LANES * ROWS, x = threadIdx.x % LANES;
   const uint64 down = (uint64)(args.m + MATMUL_TILE - 1) / MATMUL_TILE;
-  const uint64 across = (uint64)(args.n + MATMUL_TILE - 1) / MATMUL_TILE;
+  const uint64 across = (uint64)(args.n + ADVANCE - 1) / ADVANCE;
 
   for (uint64 block = blockIdx.x; block < args.batches * down * across; block += gridDim.x) {
     const uint64 band = block / across, batch = band < down ? 0 : band / down;
     const int64 top = (band - batch * down) * MATMUL_TILE;
-    const int64 left = (block - band * across) * MATMUL_TILE;
+    const int64 left = (block - band * across) * ADVANCE;
     const int rows = at_most(args.m - top, MATMUL_TILE);
     const int columns = at_most(args.n - left, MATMUL_TILE);
     Reader<A_TYPE> a(
@@ -100,7 +117,7 @@ extern "C" __global__ void __launch_bounds__(TEAM) KERNEL_NAME(const Arguments a
       a.load(coming);
       b.load(coming);
 #pragma unroll 2
-      for (int step = 0; step < filled; step++) {
+      for (int step = 0; step < (y < rows ? filled : 0); step++) {
 #pragma unroll
         for (int turn = 0; turn < ROWS * COLUMNS; turn++) {
           const int i = turn / COLUMNS, j = turn % COLUMNS;
@@ -116,8 +133,14 @@ extern "C" __global__ void __launch_bounds__(TEAM) KERNEL_NAME(const Arguments a
       __syncthreads();
     }
 
+    if (y >= rows) continue;
     OUTPUT_TYPE* output = args.output + (batch * args.m + top + y) * args.n + left + x;
-    if (rows == MATMUL_TILE && columns == MATMUL_TILE) write_sums<true>(output, args.n, sums, 0, 0);
-    else write_sums<false>(output, args.n, sums, rows - y, columns - x);
+    if constexpr (OVERLAP > 0) {
+      write_runs(output, args.n, sums, rows - y, columns, x, left == 0);
+    } else if (rows - y >= ROWS && columns == MATMUL_TILE) {
+      write_sums<true>(output, args.n, sums, 0, 0);
+    } else {
+      write_sums<false>(output, args.n, sums, rows - y, columns - x);
+    }
   }
 }
