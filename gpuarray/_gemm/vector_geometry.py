@@ -16,14 +16,27 @@ from gpuarray._runtime.dtypes import DType
 
 _QUICK_STEPS = 8  # take less time than a second launch
 _BUSY_STEPS = 4  # repay joining a team's sums
-_LONG_STEPS = 16  # repay storing many sums and merging them
 _MOST_STEPS = 256  # keep a thread's sum accurate
 _LONG_ROW = 256  # terms that keep a tile's lanes busy, however narrow it is
+_SINGLY = 16
 _WAVES = 4  # after so many, the last matters little
 _MOST_THREADS = 1024
 _LINE = 128  # bytes that neighbouring threads should read together
 _CACHED = 40 << 20
 _NARROW_REACH = 2**31 - 2**24  # leaves room for threads past the end
+
+
+class _Splitting(NamedTuple):
+    steps: int  # that repay a block's storing its sums, and their merging
+    least: int  # waves
+    most: int
+
+
+_FEW_SUMS, _MANY_SUMS, _SEVERAL_VECTORS = (
+    _Splitting(3, 2, 8),
+    _Splitting(16, 1, 4),
+    _Splitting(64, 1, 4),
+)
 
 
 class Geometry(NamedTuple):
@@ -64,7 +77,7 @@ def geometry_of(work: Work, factor: DType, output: DType, device: Capabilities) 
 
 
 def _along_kernel(work: Work, spec: VectorSpec, device: Capabilities) -> VectorSpec:
-    rows, length, itemsize = work.rows.size, work.terms.size, spec.matrix.itemsize
+    length, itemsize = work.terms.size, spec.matrix.itemsize
     width = min(work.aligned_width(MATRIX, spec.width), work.aligned_width(X, spec.width))
     width = min(width, 1 << length.bit_length() - 1)
     gapless = work.terms.strides[MATRIX] == work.terms.strides[X] == 1
@@ -74,10 +87,7 @@ def _along_kernel(work: Work, spec: VectorSpec, device: Capabilities) -> VectorS
         spec = spec._replace(width=width)
     packs, is_full = _packs(length, spec), spec.width * itemsize == 16
 
-    # Rows that a thread takes together share their loads of x, but leave fewer blocks.
-    alone = work.paired or rows <= 2 * _period(spec, work.rows.strides[MATRIX]) - (not is_full)
-    few = work.matrices * rows < 8 * device.multiprocessors and work.nbytes <= _CACHED
-    if spec.most_vectors == 1 and (alone or (few and packs > THREADS)):
+    if spec.most_vectors == 1 and _takes_rows_singly(work, spec, device):
         spec, unroll = _with_large_blocks(spec, _MOST_THREADS), 4 if is_full else 8
     else:
         spec, unroll = spec._replace(height=4), 2 if is_full else 4
@@ -88,30 +98,43 @@ def _along_kernel(work: Work, spec: VectorSpec, device: Capabilities) -> VectorS
     return spec._replace(unroll=min(unroll, _power_above(packs)))
 
 
+def _takes_rows_singly(work: Work, spec: VectorSpec, device: Capabilities) -> bool:
+    """Rows that a thread takes together share their loads of x, but leave fewer blocks."""
+    rows, packs = work.rows.size, _packs(work.terms.size, spec)
+    is_full = spec.width * spec.matrix.itemsize == 16
+    if work.paired or rows <= 2 * _period(spec, work.rows.strides[MATRIX]) - (not is_full):
+        return True
+    if spec.sum_bytes == 16 and packs >= _SINGLY and not work.across:
+        return True  # four rows' sums would leave too few registers for loads
+    waves = work.matrices * rows / _wave(spec, THREADS, device)
+    if work.nbytes <= _CACHED:
+        return waves < 2 and packs > THREADS
+    # Whole rows then fill the device evenly, where groups of them would have to be split.
+    is_long = packs > 2 * _QUICK_STEPS * THREADS
+    return 2 <= waves < 8 and is_long and is_full and not spec.ragged and spec.matrix.itemsize >= 4
+
+
 def _along(work: Work, spec: VectorSpec, device: Capabilities) -> Geometry:
     period = _period(spec, work.rows.strides[MATRIX]) if spec.height > 1 else 1
     groups = ceiling_divide(work.rows.size, spec.height * period) * period
     teams, packs = groups * work.matrices, _packs(work.terms.size, spec)
     wave = _wave(spec, THREADS, device)
 
-    def cost(lanes: int) -> float:
-        """In steps, were memory never the limit. The last blocks run for half a wave alone."""
-        joining = 0.5 + lanes.bit_length() * spec.sum_bytes * spec.most_vectors / 64
-        steps = ceiling_divide(packs, lanes * spec.unroll)
-        return (teams * lanes / (wave * THREADS) + 0.5) * (steps + joining)
-
     widest = _power_above(ceiling_divide(packs, spec.unroll))
     line = 1 if work.across else _LINE // (spec.width * spec.matrix.itemsize)
-    choices = [1 << bits for bits in range(THREADS.bit_length()) if 1 << bits >= min(line, widest)]
-    lanes = min(choices, key=cost)
+    filling = _power_above(ceiling_divide(_WAVES * wave * THREADS, teams))
+    busy = 1 if work.across else widest // _BUSY_STEPS
+    lanes = min(widest, max(busy, filling, line), THREADS)
+    while work.nbytes > _CACHED and lanes > line and _is_wasteful(packs, lanes * spec.unroll):
+        lanes //= 2
     if spec.most_vectors > 1:
         lanes = min(lanes, device.warp_size)  # so that a block's warps read the same part of x
     elif teams <= 2 * device.multiprocessors and widest <= _QUICK_STEPS * spec.most_threads:
         lanes = min(widest, spec.most_threads)
     threads = max(lanes, THREADS)
     tiles = ceiling_divide(teams, threads // lanes)
-    steps = 2 if spec.height == 1 else _BUSY_STEPS if spec.most_vectors == 1 else 4 * _LONG_STEPS
-    chunk, splits = _split(packs, lanes, spec.unroll, tiles, wave, steps)
+    policy = _FEW_SUMS if spec.most_vectors == 1 else _SEVERAL_VECTORS
+    chunk, splits = _split(packs, lanes, spec.unroll, tiles, wave, policy)
     lane_bits = lanes.bit_length() - 1
     return Geometry(spec, threads, groups, teams, tiles, lane_bits, 1, chunk * spec.width, splits)
 
@@ -150,8 +173,9 @@ def _across(work: Work, spec: VectorSpec, device: Capabilities) -> Geometry:
             threads // seats // period * period,
             ceiling_divide(teams, seats - spec.ragged),
         )
-        wave, steps = _wave(spec, threads, device), _LONG_STEPS * spec.most_vectors
-        chunk, splits = _split(length, lanes, spec.unroll, tiles, wave, steps)
+        wave = _wave(spec, threads, device)
+        policy = _MANY_SUMS if spec.most_vectors == 1 else _SEVERAL_VECTORS
+        chunk, splits = _split(length, lanes, spec.unroll, tiles, wave, policy)
         return Geometry(spec, threads, groups, teams, tiles, seats, period, chunk, splits)
 
     def with_steps(spec: VectorSpec, steps: int, least_seats: int) -> Geometry:
@@ -185,18 +209,24 @@ def _across(work: Work, spec: VectorSpec, device: Capabilities) -> Geometry:
 
 
 def _split(
-    length: int, lanes: int, unroll: int, tiles: int, wave: int, steps: int
+    length: int, lanes: int, unroll: int, tiles: int, wave: int, policy: _Splitting
 ) -> tuple[int, int]:
-    """A chunk's loads and the number of chunks. A block had best take `steps` steps or more."""
-    whole, splits = ceiling_divide(length, lanes * unroll), 1
-    if whole > _QUICK_STEPS and not (0.7 * wave <= tiles <= wave or tiles >= 2 * wave):
-        waves = min(max(whole * tiles // (wave * steps), 1), _WAVES)
-        splits = max(min(waves * wave // tiles, whole // 2), 1)
-    if whole > splits * _MOST_STEPS:
-        waves = ceiling_divide(ceiling_divide(whole, _MOST_STEPS) * tiles, wave)
+    """The loads in a chunk, and the number of chunks."""
+    steps, splits = ceiling_divide(length, lanes * unroll), 1
+    fills = 0.7 * wave <= tiles <= wave or tiles >= wave * (2 if steps < 32 else _WAVES)
+    if steps > _QUICK_STEPS and not fills:
+        waves = min(max(steps * tiles // (wave * policy.steps), policy.least), policy.most)
+        splits = max(min(waves * wave // tiles, steps // 2), 1)
+    if steps > splits * _MOST_STEPS:
+        waves = ceiling_divide(ceiling_divide(steps, _MOST_STEPS) * tiles, wave)
         splits = waves * wave // tiles
     chunk = ceiling_divide(length, splits * lanes) * lanes
     return chunk, ceiling_divide(length, chunk)
+
+
+def _is_wasteful(packs: int, step: int) -> bool:
+    """Whether a row ends so early in its last step that many threads stand idle."""
+    return packs < 0.7 * ceiling_divide(packs, step) * step
 
 
 def _with_large_blocks(spec: VectorSpec, threads: int) -> VectorSpec:

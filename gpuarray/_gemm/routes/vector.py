@@ -20,7 +20,7 @@ _MOST_VECTORS = 8
 _LARGE_SIDE = 128  # of a matrix that is worth several vectors
 _LARGE_BYTES = 8 << 20
 _FEW_ROWS = 4
-_LONG_SIDE = 4096
+_LONG_SIDE = 1 << 17
 
 
 def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | str:
@@ -65,7 +65,10 @@ def _why_not_several(problem: Problem, product: "VectorProduct") -> str | None:
 
 def _has_tiny_loads(product: "VectorProduct") -> bool:
     spec, work = product.geometry.spec, product.work
-    if work.nbytes < _LARGE_BYTES or spec.matrix.itemsize > 2 or work.paired:
+    if work.nbytes < 2 * _LARGE_BYTES or spec.matrix.itemsize > 2 or work.paired:
         return False
+    short_side = min(work.rows, work.terms, key=lambda axis: axis.size)
+    if spec.matrix.itemsize == 2 and short_side.size >= 16 and short_side.strides[0] != 1:
+        return False  # long rows, and enough of them
     x_by_elements = spec.ragged and not spec.across and spec.height == 1
     return x_by_elements or spec.width * spec.matrix.itemsize < 4
