@@ -16,6 +16,17 @@ def diagonal(rng, m, n, k):
     return a, ga.diag(b[0])
 
 
+def sparse(rng, m, n, k):
+    """About four terms in each sum."""
+    a, b = normal(rng, m, n, k)
+    return a, b * (rng.random(b.shape) < 4 / k)
+
+
+def scaled_permutation(rng, m, n, k):
+    a, b = diagonal(rng, m, n, k)
+    return a, b[rng.permutation(k)]
+
+
 def errors(a, b, mode):
     exact = ga.matmul(a, b, dtype=ga.result_type(a.dtype, ga.float64), precision="native")
     scale = ga.matmul(abs(a), abs(b), dtype=ga.float64, precision="native")
@@ -25,7 +36,7 @@ def errors(a, b, mode):
 
 
 def main():
-    cases = [(data, 4096, 4096) for data in (*DATA, diagonal)]
+    cases = [(data, 4096, 4096) for data in (*DATA, diagonal, sparse, scaled_permutation)]
     cases += [(data, n, k) for n, k in [(4096, 128), (512, 10**6)] for data in (normal, positive)]
     print("| Data | m = n | k |", " | ".join(f'`"{mode}"`' for mode in MODES), "|")
     print("|---|--:|--:|---|---|---|")

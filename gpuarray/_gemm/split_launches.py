@@ -15,6 +15,7 @@ from gpuarray._kernels.split_specs import (
     PACK_CHUNKS,
     PACK_LINES,
     PANEL,
+    RECORD_BYTES,
     SplitGatherSpec,
     SplitMultiplySpec,
     SplitPackSpec,
@@ -53,7 +54,7 @@ class _Round:
         packed = slab.packed_panels
         self._parts = sum(packed) * slab.panel_bytes
         self._sizes = self._parts + jobs.parts * slab.tile_bytes
-        self.scratch_bytes = self._sizes + sum(packed) * 4 * (PANEL + 1)
+        self.scratch_bytes = self._sizes + sum(packed) * RECORD_BYTES
 
         # b is described by its columns, as a is by its rows.
         operands = (problem.a, problem.b.transposed)
@@ -63,7 +64,7 @@ class _Round:
         for i, (first_line, lines) in enumerate([(top, slab.m), (left, slab.n * slab.parts)]):
             *steps, k_stride = strides[i]
             before = packed[0] if i and packed[1] else 0
-            sizes = self._sizes + before * 4 * (PANEL + 1)
+            sizes = self._sizes + before * RECORD_BYTES
             offsets = before * slab.panel_bytes, sizes, sizes + (packed[i] or packed[0]) * 4 * PANEL
             loads_whole = operands[i].aligned and k_stride == operands[i].dtype.itemsize
             loads_whole &= all(step % 16 == 0 for step in steps)

@@ -5,7 +5,7 @@ from itertools import product
 from typing import NamedTuple
 
 from gpuarray._core.axes import ceiling_divide
-from gpuarray._kernels.split_specs import CHUNK, PANEL, PIECE_BYTES
+from gpuarray._kernels.split_specs import CHUNK, PANEL, PIECE_BYTES, RECORD_BYTES
 
 # Microseconds on an H100, at the clock that it holds under this load.
 _PRODUCT_TIME = 0.345  # for one product of pieces, over one chunk of a tile
@@ -61,8 +61,7 @@ class Slab(NamedTuple):
 
     @property
     def packed_bytes(self) -> int:
-        """The pieces, and a size for each line and panel."""
-        return sum(self.packed_panels) * (self.panel_bytes + 4 * (PANEL + 1))
+        return sum(self.packed_panels) * (self.panel_bytes + RECORD_BYTES)
 
     @property
     def tile_bytes(self) -> int:

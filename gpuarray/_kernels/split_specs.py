@@ -13,6 +13,7 @@ from gpuarray._runtime.dtypes import DType
 PANEL = 128
 CHUNK = 32
 PIECE_BYTES = PANEL * CHUNK * 2
+RECORD_BYTES = 4 * PANEL + 16  # for a panel: the size of each line, and a Survey
 PACK_LINES = 64  # that a block of the pack kernel takes
 PACK_CHUNKS = 4  # of each of them
 MULTIPLY_THREADS = 384

@@ -118,6 +118,22 @@ def test_a_permutation_moves_every_bit(rng, low, high):
     assert np.array_equal(by_split(a, np.eye(128, dtype=np.float32)[:, order]), a[:, order])
 
 
+@pytest.mark.parametrize("k", [256, 900])
+def test_a_diagonal_matrix_gives_products_rounded_once(rng, k):
+    a, diagonal = normal(rng, 33, k), normal(rng, k)
+    diagonal[128:256] = 0
+    assert np.array_equal(by_split(a, np.diag(diagonal)), a * diagonal)
+    assert np.array_equal(by_split(np.diag(diagonal), a.T), (a * diagonal).T)
+
+
+@pytest.mark.parametrize("special", [np.nan, np.inf])
+def test_the_zeros_of_a_banded_matrix_still_meet_special_values(rng, special):
+    a, band = normal(rng, 33, 520), np.triu(np.tril(normal(rng, 520, 130), 3), -3)
+    check(ga.asarray(a), ga.asarray(band))
+    a[4, 500] = special
+    assert np.array_equal(np.isnan(by_split(a, band)), np.tile(np.arange(33) == 4, (130, 1)).T)
+
+
 def test_infinity_nan_and_overflow_reach_only_their_entries(rng):
     a, b = normal(rng, 140, 260), normal(rng, 260, 140)
     a[3, 5], b[5, 7], a[130, 259], b[9, 135] = np.inf, 0, np.nan, np.nan

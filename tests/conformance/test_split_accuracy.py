@@ -127,6 +127,15 @@ def test_integers_that_fill_all_three_pieces_are_exact(rng):
     assert (ours == exact).all()
 
 
+@pytest.mark.parametrize("reach", [0, 1, 20])
+def test_banded_matrices_give_the_plain_gemms_bits(rng, reach):
+    a, b = normal(rng, 4096, 4096, 4096)
+    band = ga.triu(ga.tril(b, reach), -reach)
+    for operands in [(a, band), (band, a)]:
+        ours, plain, _ = products(*operands)
+        assert (ours == plain).all()
+
+
 def same_as_plain(a, b):
     """The same infinities and NaNs, and finite entries as close as rounding leaves them."""
     ours, plain, _ = products(a, b)

@@ -16,11 +16,18 @@ INLINE int place_in_piece(int line, int run) {
   return (line / 8 * RUNS + run) * BLOCK_BYTES + line % 8 * 16;
 }
 
+// What is known of a panel. All start at 0, and only rise.
+struct Survey {
+  uint32 size, has_nan;
+  uint32 not_first, end;  // ~first and the end of the chunks with any value but 0, while it is narrow
+};
+
 struct Factor {
   const char* values;
-  char* pieces;                  // by matrix, panel, chunk and piece
-  uint32 *sizes, *panel_sizes;   // by matrix, then line or panel
-  int64 lines, panels, matrices; // one matrix may serve the whole stack
+  char* pieces;  // by matrix, panel, chunk and piece
+  uint32* sizes;
+  Survey* surveys;
+  int64 lines, panels, matrices;  // one matrix may serve the whole stack
   int64 line_stride, k_stride;
   int64 loads_whole;  // whether every run can be read by 16-byte loads
   int64 batch_shape[BATCH_NDIM], batch_strides[BATCH_NDIM];
@@ -35,6 +42,10 @@ struct Factors {
 
 INLINE int64 panel_index(const Factor& factor, int64 matrix, int64 panel) {
   return (factor.matrices > 1 ? matrix * factor.panels : 0) + panel;
+}
+
+INLINE Survey& survey_of(const Factor& factor, int64 matrix, int64 panel) {
+  return factor.surveys[panel_index(factor, matrix, panel)];
 }
 
 // The size of a line or a panel is the exponent of its largest value, kept positive; 0 if it has
@@ -55,10 +66,24 @@ INLINE int shift_of(uint32 size, const Factors& factors) {
   return most < USUAL_SHIFT ? most : USUAL_SHIFT;
 }
 
-// Whether two panels are multiplied as they are, because infinity, overflow or underflow is near.
-INLINE bool stays_whole(uint32 a_size, uint32 b_size) {
-  if (a_size >= UNSPLITTABLE || b_size >= UNSPLITTABLE) return true;
-  return PIECES == 3 && a_size && b_size && (int)(a_size + b_size) - 2 * SIZE_OF_ONE < -100;
+// A panel of a diagonal or narrowly banded matrix. Its sums have so few terms that the plain GEMM
+// hardly rounds, and the truncation in matrix units would show. It is also quick to do whole.
+INLINE bool is_narrow_panel(const Survey& survey, const Factors& factors) {
+  // While the survey is being made, one bound may be seen before the other.
+  const int chunks = survey.end && survey.not_first ? survey.end - ~survey.not_first : 0;
+  return PIECES == 3 && chunks <= 3 * PANEL / CHUNK * PARTS && 2 * chunks <= factors.chunks;
+}
+
+// Whether all that two panels' product has outside one's narrow range is 0.
+INLINE bool is_banded(const Survey& a, const Survey& b, const Factors& factors) {
+  const bool is_finite = !a.has_nan && !b.has_nan && a.size < UNSPLITTABLE && b.size < UNSPLITTABLE;
+  return is_finite && (is_narrow_panel(a, factors) || is_narrow_panel(b, factors));
+}
+
+// Whether two panels are multiplied as they are: for that, or for infinity, overflow or underflow.
+INLINE bool stays_whole(const Survey& a, const Survey& b, const Factors& factors) {
+  if (a.size >= UNSPLITTABLE || b.size >= UNSPLITTABLE || is_banded(a, b, factors)) return true;
+  return PIECES == 3 && a.size && b.size && (int)(a.size + b.size) - 2 * SIZE_OF_ONE < -100;
 }
 
 // x 2^exponent, in two steps since that power may be out of range.

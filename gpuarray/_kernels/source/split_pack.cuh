@@ -53,6 +53,7 @@ INLINE void pack_block(const Arguments& args, int64 block) {
   const int run = along_k ? threadIdx.x % RUNS : threadIdx.x / LINES;
 
   const int64 panel = panel_index(factor, matrix, line / PANEL);
+  Survey& survey = factor.surveys[panel];
   uint32& size = factor.sizes[panel * PANEL + line % PANEL];
   const uint32 size_so_far = *(volatile uint32*)&size;
   int shift = USUAL_SHIFT;
@@ -60,7 +61,7 @@ INLINE void pack_block(const Arguments& args, int64 block) {
     shift = shift_of(size_so_far, factors);
     const bool too_large = PIECES == 3 ? shift < LEAST_SHIFT : size_so_far == UNSPLITTABLE;
     if (first == 0 && run == 0) {
-      atomicMax(factor.panel_sizes + panel, too_large ? UNSPLITTABLE : size_so_far);
+      atomicMax(&survey.size, too_large ? UNSPLITTABLE : size_so_far);
     }
     if (too_large || (PIECES == 3 && shift == USUAL_SHIFT)) return;
   }
@@ -70,7 +71,8 @@ INLINE void pack_block(const Arguments& args, int64 block) {
       factor.pieces + panel * factors.chunks * UNIT_BYTES + place_in_piece(line % PANEL, run);
   const int64 end = first + PACK_CHUNKS < factors.chunks ? first + PACK_CHUNKS : factors.chunks;
   Real largest = 0;
-  bool loses_bits = false;
+  bool loses_bits = false, has_nan = false;
+  const bool may_be_narrow = MEASURES && is_narrow_panel(survey, factors);
   for (int64 chunk = first; chunk < end; chunk += AHEAD) {
     decltype(source.load(0)) loaded[AHEAD];
 #pragma unroll
@@ -82,6 +84,7 @@ INLINE void pack_block(const Arguments& args, int64 block) {
 #pragma unroll
       for (const Real value : values.at) {
         largest = fmax(largest, magnitude(value));
+        has_nan |= value != value;
         loses_bits |= value != 0 && magnitude(value) < power_of_two(-102 - LEAST_SHIFT);
       }
       if (PIECES == 3 || !MEASURES) store_pieces(pieces + (chunk + i) * UNIT_BYTES, values, shift);
@@ -89,7 +92,14 @@ INLINE void pack_block(const Arguments& args, int64 block) {
   }
   // Long lines have thousands of threads each, whose atomics would queue up.
   if (MEASURES && size_of(largest) > size_so_far) atomicMax(&size, size_of(largest));
-  if (!MEASURES && PIECES == 3 && loses_bits) atomicMax(factor.panel_sizes + panel, UNSPLITTABLE);
+  if constexpr (MEASURES && PIECES == 3) {
+    if (has_nan && !survey.has_nan) atomicMax(&survey.has_nan, 1u);
+    if (warp_ballot(largest != 0) && threadIdx.x % WARP_SIZE == 0 && may_be_narrow) {
+      atomicMax(&survey.not_first, ~(uint32)first);
+      atomicMax(&survey.end, (uint32)end);
+    }
+  }
+  if (!MEASURES && PIECES == 3 && loses_bits) atomicMax(&survey.size, UNSPLITTABLE);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, 4) KERNEL_NAME(const Arguments args) {

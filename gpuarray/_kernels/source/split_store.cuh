@@ -12,8 +12,8 @@ INLINE Pairs unscaled(const Factors& factors, const Job& job, int half, const fl
   const int64 a_panel = panel_index(factors.a, job.matrix, job.row);
   const int64 b_panel = panel_index(factors.b, job.matrix, job.column + half);
   Pairs pairs;
-  if (PIECES == 3 && shift_of(factors.a.panel_sizes[a_panel], factors) == USUAL_SHIFT &&
-      shift_of(factors.b.panel_sizes[b_panel], factors) == USUAL_SHIFT) {
+  if (PIECES == 3 && shift_of(factors.a.surveys[a_panel].size, factors) == USUAL_SHIFT &&
+      shift_of(factors.b.surveys[b_panel].size, factors) == USUAL_SHIFT) {
 #pragma unroll
     for (int i = 0; i < SUMS; i++) {
       pairs.at[i / 2].at[i % 2] = sums[i] * power_of_two(-2 * USUAL_SHIFT);

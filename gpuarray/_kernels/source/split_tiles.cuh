@@ -74,9 +74,8 @@ INLINE Job find_job(const Arguments& args, int index) {
 }
 
 INLINE bool stays_whole(const Arguments& args, const Job& job, int half) {
-  const Factor &a = args.factors.a, &b = args.factors.b;
-  return stays_whole(a.panel_sizes[panel_index(a, job.matrix, job.row)],
-                     b.panel_sizes[panel_index(b, job.matrix, job.column + half)]);
+  return stays_whole(survey_of(args.factors.a, job.matrix, job.row),
+                     survey_of(args.factors.b, job.matrix, job.column + half), args.factors);
 }
 
 using Pair = Pack<Real, 2>;  // neighbours in a row: one complex number, or two real ones

@@ -17,6 +17,18 @@ INLINE void load_share(Real (&share)[SHARE], const Real (&values)[PANEL], int th
   }
 }
 
+// The job without the chunks in which a narrow panel has only zeros.
+INLINE Job narrowed(const Factors& factors, Job job, int half) {
+  const Survey& a = survey_of(factors.a, job.matrix, job.row);
+  const Survey& b = survey_of(factors.b, job.matrix, job.column + half);
+  if (!is_banded(a, b, factors)) return job;
+  const Survey& narrow = is_narrow_panel(a, factors) ? a : b;
+  const int first = ~narrow.not_first, end = narrow.end, own_end = job.first_chunk + job.chunks;
+  if (first > job.first_chunk) job.first_chunk = first;
+  job.chunks = (end < own_end ? end : own_end) - job.first_chunk;
+  return job;
+}
+
 INLINE void multiply_half(const Arguments& args, const Job& job, int half) {
   alignas(16) __shared__ Real a_tile[DEPTH][PANEL];
   alignas(16) __shared__ Real b_tile[DEPTH][PANEL];
@@ -68,6 +80,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 8 / sizeof(Real))
   for (int64 index = blockIdx.x; index < args.jobs * HALVES; index += gridDim.x) {
     const Job job = find_job(args, index / HALVES);
     const int half = index % HALVES;
-    if (is_wanted(args, job, half) && stays_whole(args, job, half)) multiply_half(args, job, half);
+    if (is_wanted(args, job, half) && stays_whole(args, job, half)) {
+      multiply_half(args, narrowed(args.factors, job, half), half);
+    }
   }
 }
