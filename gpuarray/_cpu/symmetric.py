@@ -11,8 +11,8 @@ _OVER = ~np.tri(_SIDE, dtype=bool)
 
 
 def _mirror(spec: MirrorSpec, words: Words) -> None:
-    source, _, address, n, _, tiles_each, tiles = words
-    assert source == address, "only a GPU's routes pad the result"
+    source, _, address, n, _, _, tiles_each, tiles = words
+    assert source == address, "only a GPU's routes pad the result or split k"
     size = spec.output.itemsize
     shape, strides = (tiles // tiles_each, n, n), (n * n * size, n * size, size)
     output = array_at(address, spec.output, shape, strides)

@@ -119,6 +119,7 @@ cdef class Cublas(BlasLibrary):
 cdef class RankUpdate(Product):
     cdef int n, k, leading, operation
     cdef const void* one
+    cdef const void* beta
     cdef Update* function
 
     def __init__(self, update):
@@ -128,6 +129,7 @@ cdef class RankUpdate(Product):
         if update.a.transposed:
             self.operation = CUBLAS_OP_C if update.a.dtype.kind == "c" else CUBLAS_OP_T
         self.one = <void*>&ONE_DOUBLE if kind % 2 else <void*>&ONE_FLOAT
+        self.beta = self.one if update.adds else <void*>&ZERO
         self.function = &updates[kind]
         self.call = bound_to(self.function)
 
@@ -140,7 +142,7 @@ cdef class RankUpdate(Product):
         with nogil:
             status = self.function[0](
                 own.handle, CUBLAS_FILL_MODE_UPPER, self.operation, self.n, self.k,
-                self.one, <void*>a, self.leading, &ZERO, <void*>c, self.n,
+                self.one, <void*>a, self.leading, self.beta, <void*>c, self.n,
             )
         own.device.leave(previous)
         return own.library.check(status, self.function)

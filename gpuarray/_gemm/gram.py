@@ -19,6 +19,7 @@ _LONGEST_STRIDE = 2**23  # bytes: the kernel steps through a tile in 32 bits
 _BANDWIDTH = 2.6e6  # bytes in a microsecond
 _NARROW_LATENCY = 4.3  # times as long, for 16-bit values that cannot be copied ahead
 _NARROW_DOUBT = 1.25  # their times are that far from the model's, and the plain call is close
+_STEPPED = 2.5  # times as long, where each value is a fetch of its own
 _HOST_TIME, _START = 5, 3
 
 
@@ -74,6 +75,8 @@ def gram_times(problem: Problem, capabilities: Capabilities) -> dict[Tiling, flo
     moving = count * n * (n * problem.result.itemsize + k * a.dtype.itemsize) / _BANDWIDTH
     is_quick = _is_packed(problem) or (a.dtype.itemsize > 2 and not a.by_columns)
     doubt = 1 if a.dtype.itemsize > 2 else _NARROW_DOUBT
+    if k > 1 and 1 not in map(abs, a.strides[-2:]):
+        doubt *= _STEPPED
     times = {}
     for tiling in tilings(a.dtype, problem.result):
         tile, _, _, lines, _ = tiling.geometry

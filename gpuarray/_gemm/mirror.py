@@ -48,15 +48,17 @@ def needs_no_mirror(problem: Problem, capabilities: Capabilities) -> bool:
     return "even_sums" in capabilities.shortcuts and problem.result.kind != "c"
 
 
-def mirror_for(context: Context, problem: Problem, side: int) -> SingleLaunch:
-    """`mirror(source, source, result, None)`, for the result or a copy padded to this side."""
+def mirror_for(context: Context, problem: Problem, side: int, parts: int = 1) -> SingleLaunch:
+    """`mirror(source, source, result, None)`, as MirrorSpec has it."""
     n, count = problem.n, prod(problem.batch)
     large = count * triangle_tiles(n, 64) >= 2 * context.capabilities.multiprocessors
-    tile = 64 if large and n > 32 and problem.result.itemsize < 16 else 32
-    threads = 4 * tile
-    spec = MirrorSpec(problem.result, is_hermitian(problem), store_width(problem), tile, threads)
+    tile = 64 if large and n > 32 and parts == 1 and problem.result.itemsize < 16 else 32
+    threads = 4 * tile if parts == 1 else 256
+    spec = MirrorSpec(
+        problem.result, is_hermitian(problem), store_width(problem), tile, threads, parts > 1
+    )
     each = triangle_tiles(n, tile)
-    return SingleLaunch(context, spec, count * each, (n, side, each, count * each), threads)
+    return SingleLaunch(context, spec, count * each, (n, side, parts, each, count * each), threads)
 
 
 def is_hermitian(problem: Problem) -> bool:

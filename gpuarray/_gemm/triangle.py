@@ -1,13 +1,14 @@
 """The lower triangle of a product as a few GEMMs on blocks, and then its mirror image."""
 
 from math import prod
+from operator import add
 from typing import NamedTuple
 
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.axes import ceiling_divide
 from gpuarray._core.launch import run_gemm
 from gpuarray._gemm.alignment import aligned_layout, is_aligned, room_for
-from gpuarray._gemm.calls import Calls, leading_dimension, lower
+from gpuarray._gemm.calls import Calls, lower
 from gpuarray._gemm.choice import Launcher
 from gpuarray._gemm.mirror import THEN_MIRROR, is_hermitian, mirror_for
 from gpuarray._gemm.packing import padded
@@ -15,11 +16,13 @@ from gpuarray._gemm.precision import Entry
 from gpuarray._gemm.problem import Operand, Problem
 from gpuarray._gemm.realigning import Move, can_realign, realigner
 from gpuarray._gemm.staging import Stage, converted, plain_stages
-from gpuarray._runtime.backend import Matrix, RankUpdate
 from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.context import Context
+from gpuarray._runtime.dtypes import DType
 
 _LINE_VALUES = 8  # of 16 bits, in 16 bytes
+_LARGEST_SPLIT, _LONGEST_WHOLE = 2900, 2048  # n and k
+_PART, _MOST_PARTS, _PARTS_BYTES = 1280, 32, 256 << 20
 
 
 class Blocks(NamedTuple):
@@ -52,7 +55,7 @@ class Halves(NamedTuple):
 
 
 class Panels(NamedTuple):
-    """Bands of rows, each as far as the diagonal. Being no batch, each can have its k split."""
+    """Bands of rows, each as far as the diagonal."""
 
     many: int
     unit: int
@@ -68,26 +71,44 @@ class Panels(NamedTuple):
         ]
 
 
-def bind_blocks(context: Context, problem: Problem, entry: Entry, cut: Halves | Panels) -> Launcher:
+def parts_of_k(problem: Problem) -> int:
+    """For a small result the plain GEMM splits a long k, which makes it the more accurate.
+
+    Calls on blocks may not, so we split it for them. A 16-bit result hides the difference.
+    """
+    n, k, itemsize = problem.n, problem.k, problem.result.itemsize
+    if problem.batch or itemsize == 2 or n > _LARGEST_SPLIT or k <= _LONGEST_WHOLE:
+        return 1
+    return max(1, min(ceiling_divide(k, _PART), _MOST_PARTS, _PARTS_BYTES // (n * n * itemsize)))
+
+
+def bind_blocks(
+    context: Context, problem: Problem, entry: Entry, cut: Halves | Panels, parts: int
+) -> Launcher:
+    """The `parts` of k are a batch, each with a result of its own, which the mirror adds up."""
     capabilities = context.capabilities
     side = padded_side(problem, entry)
     left, right = plain_stages(problem, entry, entry.types[0], capabilities)
-    if padding_bytes(problem, entry):
+    if needs_padding(problem, entry):
         left = _padded(context, problem.a, left.layout, side)
     conjugated = is_hermitian(problem)
-    target = Operand.dense(problem.result, (*problem.batch, side, side))
-    layouts = (left.layout, right.layout if conjugated else left.layout.transposed, target)
+    factors = (left.layout, right.layout if conjugated else left.layout.transposed)
     blocks = cut.blocks(side)
-    lowered = [x for each in blocks for x in _lowered(each, layouts, problem.batch, capabilities)]
+    if parts == 1:
+        layouts = (*factors, Operand.dense(problem.result, (*problem.batch, side, side)))
+        lowered = [x for each in blocks for x in _lowered(each, layouts, capabilities)]
+    else:
+        parts, lowered = _in_parts(blocks, factors, problem.result, parts, capabilities)
     products = [(context.backend.blas.prepare(calls.gemm), calls) for calls in lowered]
     # NumPy mirrors a real array times its own transpose.
     is_whole = capabilities.multiprocessors == 1 and len(blocks) == 1 and problem.result.kind == "f"
-    mirror = None if is_whole else mirror_for(context, problem, side)
+    mirror = None if is_whole else mirror_for(context, problem, side, parts)
+    in_place, size = side == problem.n and parts == 1, parts * prod(problem.batch) * side * side
 
     def run(a: ndarray, b: ndarray, result: ndarray, terms: object) -> None:
         a = left.apply(a, None)
         b = right.apply(b, None) if conjugated else a
-        sums = result if side == problem.n else new_array(context, target.shape, target.dtype)
+        sums = result if in_place else new_array(context, size, problem.result)
         for product, calls in products:
             run_gemm(product, b, a, sums, calls.start, calls.loops)
         if mirror:
@@ -97,47 +118,24 @@ def bind_blocks(context: Context, problem: Problem, entry: Entry, cut: Halves | 
     return Launcher(f"{products[0][0].call} x{count}" + THEN_MIRROR * bool(mirror), run)
 
 
-def is_rank_update(problem: Problem) -> bool:
-    """Whether the backend's routine for a triangle could take it."""
-    is_adjoint = is_hermitian(problem) or problem.result.kind != "c"
-    return is_adjoint and not (problem.a.by_columns and problem.b.by_columns)
-
-
-def bind_rank_update(context: Context, problem: Problem, entry: Entry) -> Launcher:
-    """BLAS stores by columns, so what it wants is an operand that we store by rows."""
-    capabilities, n = context.capabilities, problem.n
-    stages = plain_stages(problem, entry, entry.types[0], capabilities)
-    takes_b = stages[0].layout.by_columns
-    stage = stages[takes_b]
-    found = leading_dimension(stage.layout, capabilities.max_gemm_size)
-    assert found is not None and not found[0]
-    update = RankUpdate(n, problem.k, Matrix(problem.result, not takes_b, found[1], 0))
-    product = context.backend.blas.prepare_rank_update(update)
-    mirror = mirror_for(context, problem, n)
-
-    def run(a: ndarray, b: ndarray, result: ndarray, terms: object) -> None:
-        factor = stage.apply(b if takes_b else a, None)
-        run_gemm(product, factor, factor, result, (0, 0, 0), ())
-        mirror(result, result, result, None)
-
-    return Launcher(product.call + THEN_MIRROR, run)
-
-
 def padded_side(problem: Problem, entry: Entry) -> int:
     """The fast kernels for 16-bit operands need every row to be whole lines of 16 bytes."""
     return padded(problem.n, _LINE_VALUES) if entry.feature else problem.n
 
 
-def padding_bytes(problem: Problem, entry: Entry) -> int:
-    """The most scratch for a padded operand and result, or 0 if they need no padding."""
-    side, k = padded_side(problem, entry), problem.k
-    if entry.feature is None or (side == problem.n and is_aligned(problem.a)):
-        return 0
-    operand = room_for(
-        aligned_layout(entry.types[0], (side, k + _LINE_VALUES), problem.a.by_columns)
-    )
-    sums = side * side * problem.result.itemsize if side > problem.n else 0
-    return prod(problem.batch) * (2 * operand + sums)
+def scratch_bytes(problem: Problem, entry: Entry, parts: int) -> int:
+    """The most that a padded operand and the results on their way take."""
+    side, count = padded_side(problem, entry), prod(problem.batch)
+    results = parts + 1 if parts > 1 else count * (side > problem.n)
+    scratch = results * side * side * problem.result.itemsize
+    if needs_padding(problem, entry):
+        shape = (count, side, padded(problem.k, _LINE_VALUES))
+        scratch += 2 * room_for(aligned_layout(entry.types[0], shape, problem.a.by_columns))
+    return scratch
+
+
+def needs_padding(problem: Problem, entry: Entry) -> bool:
+    return bool(entry.feature) and not (problem.n % _LINE_VALUES == 0 and is_aligned(problem.a))
 
 
 def _padded(context: Context, source: Operand, staged: Operand, side: int) -> Stage:
@@ -151,21 +149,39 @@ def _padded(context: Context, source: Operand, staged: Operand, side: int) -> St
     return Stage(move.target, lambda target, operand, _: realign(target, operand, operand))
 
 
-def _lowered(
-    blocks: Blocks, layouts: tuple[Operand, ...], batch: tuple[int, ...], capabilities: Capabilities
-) -> list[Calls]:
+def _in_parts(
+    blocks: list[Blocks],
+    factors: tuple[Operand, Operand],
+    dtype: DType,
+    parts: int,
+    capabilities: Capabilities,
+) -> tuple[int, list[Calls]]:
+    """The number of results, and the calls. What equal parts leave of k is one call more."""
+    (a, b), (n, k) = factors, factors[0].shape
+    length = k // (parts * _LINE_VALUES) * _LINE_VALUES
+    stacks = (
+        Operand(a.dtype, (parts, n, length), (length * a.strides[1], *a.strides)),
+        Operand(b.dtype, (parts, length, n), (length * b.strides[0], *b.strides)),
+        Operand.dense(dtype, (parts, n, n)),
+    )
+    lowered = [x for each in blocks for x in _lowered(each, stacks, capabilities)]
+    if not (rest := k - parts * length):
+        return parts, lowered
+    ends = (a._replace(shape=(n, rest)), b._replace(shape=(rest, n)), stacks[2].first_matrix)
+    to_a, to_b, to_c = (parts * x.byte_strides[0] for x in stacks)
+    (last,) = _lowered(Blocks(0, 0, n, n), ends, capabilities)
+    return parts + 1, [*lowered, last._replace(start=(to_b, to_a, to_c))]
+
+
+def _lowered(blocks: Blocks, layouts: tuple[Operand, ...], device: Capabilities) -> list[Calls]:
     top, left, rows, columns, count, step = blocks
     k = layouts[0].shape[-1]
-    a, b, c = (
-        _part(layouts[0], (rows, k), (top, 0), (step, 0), count),
-        _part(layouts[1], (k, columns), (0, left), (0, step), count),
-        _part(layouts[2], (rows, columns), (top, left), (step, step), count),
-    )
-    found = lower(a[0], b[0], (*batch, count), c[0].dtype, capabilities, False, False, c[0].strides)
-    starts = (b[1], a[1], c[1])
+    a, to_a = _part(layouts[0], (rows, k), (top, 0), (step, 0), count)
+    b, to_b = _part(layouts[1], (k, columns), (0, left), (0, step), count)
+    c, to_c = _part(layouts[2], (rows, columns), (top, left), (step, step), count)
     return [
-        calls._replace(start=tuple(map(sum, zip(calls.start, starts, strict=True))))
-        for calls in found
+        calls._replace(start=tuple(map(add, calls.start, (to_b, to_a, to_c))))
+        for calls in lower(a, b, c.shape[:-2], c.dtype, device, result_strides=c.strides)
     ]
 
 

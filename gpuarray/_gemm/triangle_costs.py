@@ -9,7 +9,7 @@ from gpuarray._gemm.mirror import is_hermitian, needs_no_mirror, triangle_tiles
 from gpuarray._gemm.packing import padded
 from gpuarray._gemm.precision import Entry
 from gpuarray._gemm.problem import Problem
-from gpuarray._gemm.triangle import Blocks, Halves, Panels, padding_bytes
+from gpuarray._gemm.triangle import Blocks, Halves, Panels, needs_padding, parts_of_k
 from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64
 
@@ -58,7 +58,8 @@ class Costs:
         self.problem, self.capabilities = problem, capabilities
         self.speed = _SPEEDS.get(entry.types[0], _SPEED_OF_16_BITS)
         self.count, self.itemsize = prod(problem.batch), entry.types[0].itemsize
-        self.padded = padding_bytes(problem, entry) > 0
+        self.padded = needs_padding(problem, entry)
+        self.parts = parts_of_k(problem)
         self.copied = problem.a.dtype != entry.types[0] or not is_expressible(
             problem.a, capabilities
         )
@@ -71,7 +72,8 @@ class Costs:
         time = self._call(Blocks(0, 0, n, n))
         if self.padded:
             time = 8 + hypot(
-                self.count * n * n * problem.k / _MISALIGNED_RATE, _NARROW_PASS * self.writing
+                self.count * padded(n, 64) ** 2 * problem.k / _MISALIGNED_RATE,
+                _NARROW_PASS * self.writing,
             )
         mirrors = not needs_no_mirror(problem, self.capabilities)
         return self._total(time, 1, 2 * self.copied, mirrors)
@@ -81,27 +83,30 @@ class Costs:
         cuts: list[Halves | Panels] = [Panels(1, 1)] * (self.padded or self.copied)
         if self._call(Blocks(0, 0, n, n)) > 4 * _HOST_CALL:
             cuts += [Panels(count, _UNIT // 2) for count in (2, 3, 4, 8) if count * _UNIT // 2 < n]
-            if self.count == 1:
+            if self.count == self.parts == 1:
                 cuts += [Halves(levels, _UNIT) for levels in range(2, 7) if n >> levels > 200]
         copies = (self.padded or self.copied) * (1 + is_hermitian(self.problem))
         passes = _UNPADDING if self.padded and n % 8 else 1
+        splits = self.parts > 1
+        passes += splits * (self.parts + 1)  # half of each is written, and read again
         times = {}
         for cut in cuts:
             blocks = cut.blocks(n)
-            times[cut] = self._total(sum(map(self._call, blocks)), len(blocks), copies, passes)
+            time = sum(map(self._call, blocks)) + splits * self.speed.call
+            times[cut] = self._total(time, len(blocks) + splits, copies, passes)
         return times
 
     def rank_update(self) -> float | None:
-        """It never splits k, and never fills a wave that its tiles do not."""
+        """It never fills a wave that its tiles do not."""
         problem, update = self.problem, _UPDATES[self.problem.result]
         multiprocessors = self.capabilities.multiprocessors
-        if self.count > 1 or problem.n < update.smallest or problem.k < _SHORTEST_UPDATE:
+        if problem.n < update.smallest or problem.k < _SHORTEST_UPDATE:
             return None
         waves = ceiling_divide(triangle_tiles(problem.n, update.tile), multiprocessors)
         terms = (waves + 0.2) * multiprocessors * update.tile**2 * problem.k
         slowdown = 1 + 0.25 * min(problem.n / _SLOW_UPDATE, 1) ** 2
-        time = self.speed.call + slowdown * terms / update.rate
-        return self._total(time, 1, self.copied, 1)
+        time = self.parts * self.speed.call + slowdown * terms / update.rate
+        return self._total(time, self.parts, self.copied, 1)
 
     def _call(self, blocks: Blocks) -> float:
         k, count = self.problem.k, self.count * blocks.many

@@ -10,7 +10,7 @@ class MirrorSpec(NamedTuple):
     """Fills a C-contiguous stack of n x n matrices from the lower triangles of another, or its own.
 
     Words: addresses of the source, of nothing, and of the output; n; the side of the source's
-    matrices, which may be larger; the tiles in a triangle; the tiles in all.
+    matrices, which may be larger; the parts; the tiles in a triangle; the tiles in all.
     """
 
     output: DType
@@ -18,13 +18,14 @@ class MirrorSpec(NamedTuple):
     width: int  # elements in an access: it divides both sides
     tile: int
     block: int  # threads
+    adds: bool = False  # the source is a stack of parts, whose sum is the one output
 
     @property
     def starts_early(self) -> bool:
         return True
 
     def recipe(self) -> Recipe:
-        return Recipe("mirror_tile mirror")
+        return Recipe("multiply_add mirror_tile mirror")
 
 
 class GramSpec(NamedTuple):

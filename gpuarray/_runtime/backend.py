@@ -68,6 +68,7 @@ class RankUpdate(NamedTuple):
     n: int
     k: int
     a: Matrix
+    adds: bool  # to what C holds
 
 
 class Blas(ABC):

@@ -93,6 +93,29 @@ def test_the_librarys_own_routine(dtype, layout, rng, device):
     check(by("rank update"), random_values(rng, (35, 7), dtype), layout)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "shape", "layout"),
+    [
+        ("complex128", (19, 2601), "transposed"),
+        pytest.param("float32", (72, 4096), "contiguous", marks=pytest.mark.composed),
+        pytest.param("float64", (67, 2065), "padded", marks=pytest.mark.composed),
+        pytest.param("complex64", (40, 3000), "stepped", marks=pytest.mark.composed),
+    ],
+)
+def test_a_long_k_goes_in_parts(dtype, shape, layout, rng, device, gpu):
+    values = random_values(rng, shape, dtype)
+    check(by(Panels(2, 8)), values, layout)
+    if "rank_updates" in device._context.capabilities.shortcuts:
+        check(by("rank update"), values, layout)
+
+
+@pytest.mark.composed
+def test_a_long_and_odd_k_of_16_bit_values(rng, gpu):
+    for layout in "contiguous", "transposed":
+        values = random_values(rng, (21, 2077), "float16")
+        check(by(Panels(2, 8), "float32"), values, layout, dtype="float32")
+
+
 def test_the_plain_call_is_mirrored(rng):
     check(lambda a, b: through("gemm", a, b), random_values(rng, (2, 35, 7), "complex128"))
 

@@ -30,30 +30,38 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         return "the result has no triangles"
 
     # Imported late, so that a program with no such products starts sooner.
-    from gpuarray._gemm import gram, triangle
+    from gpuarray._gemm import gram, rank_update, triangle
+
+    on_host = capabilities.multiprocessors == 1
+    parts = 1 if on_host else triangle.parts_of_k(problem)
 
     def bind(context: Context, variant: Any) -> Launcher:
         if isinstance(variant, gram.Tiling):
             return gram.bind_gram(context, problem, variant)
         if variant == RANK_UPDATE:
-            return triangle.bind_rank_update(context, problem, entry)
-        return triangle.bind_blocks(context, problem, entry, variant)
+            return rank_update.bind_rank_update(context, problem, entry, parts)
+        return triangle.bind_blocks(context, problem, entry, variant, parts)
 
-    if capabilities.multiprocessors == 1:
+    if on_host:
         # Given one real array twice, NumPy itself computes one triangle.
         count = 4 if problem.symmetry == "hermitian" and problem.n >= _HOST_PANELS_FROM else 1
         return Choice(entry.name, bind, (triangle.Panels(count, 8),))
 
     from gpuarray._gemm.triangle_costs import Costs
 
-    costs, scratch = Costs(problem, entry, capabilities), triangle.padding_bytes(problem, entry)
+    costs, scratch = (
+        Costs(problem, entry, capabilities),
+        triangle.scratch_bytes(problem, entry, parts),
+    )
     times: dict[Any, float] = {}
     if scratch <= scratch_limit(capabilities):
         times |= costs.cuts()
     else:
         scratch = 0
-    has_update = "rank_updates" in capabilities.shortcuts and triangle.is_rank_update(problem)
-    if has_update and not entry.feature and (time := costs.rank_update()):
+    has_update = "rank_updates" in capabilities.shortcuts and rank_update.is_rank_update(
+        problem, entry
+    )
+    if has_update and (time := costs.rank_update()):
         times[RANK_UPDATE] = time
     limit = _MARGIN * costs.whole()
     if problem.a.dtype == entry.types[0]:

@@ -3,8 +3,22 @@
 struct Arguments {
   const OUTPUT_TYPE *source, *unused;
   OUTPUT_TYPE* output;
-  int64 n, side, tiles_each, tiles;
+  int64 n, side, parts, tiles_each, tiles;
 };
+
+INLINE OutputPack load_sum(const Arguments& args, const OUTPUT_TYPE* first) {
+  OutputPack sum = load_pack<OUTPUT_TYPE, WIDTH>((const char*)first);
+#if ADDS
+#pragma unroll 8
+  for (int part = 1; part < args.parts; part++) {
+    const char* address = (const char*)(first + part * args.side * args.side);
+    const OutputPack term = load_pack<OUTPUT_TYPE, WIDTH>(address);
+#pragma unroll
+    for (int i = 0; i < WIDTH; i++) sum.at[i] = add(sum.at[i], term.at[i]);
+  }
+#endif
+  return sum;
+}
 
 extern "C" __global__ void __launch_bounds__(BLOCK) KERNEL_NAME(const Arguments args) {
   alignas(16) __shared__ OUTPUT_TYPE tile[TILE * TILE];
@@ -15,8 +29,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK) KERNEL_NAME(const Arguments 
     const OUTPUT_TYPE* corner =
         args.source + (place.matrix * side + place.top) * side + place.left;
     for_each_pack(n - place.top, n - place.left, [&](int row, int column) {
-      const char* address = (const char*)(corner + row * side + column);
-      store_pack((char*)&tile[spot(row, column)], load_pack<OUTPUT_TYPE, WIDTH>(address));
+      store_pack((char*)&tile[spot(row, column)], load_sum(args, corner + row * side + column));
     });
     __syncthreads();
 
