@@ -30,6 +30,7 @@ _TILE, _SMALL_TILE = 64, 16
 _TILE_STEP, _SMALL_TILE_STEP, _ALIGNED_STEP = 0.01, 0.005, 0.0015
 
 _REALIGNED, _TRANSPOSED, _FINISHED = 1.85e6, 1.05e6, 0.95e6  # bytes written
+_MIRRORED = 2.5e6  # bytes of the result
 _ROW = 5e-5  # for each that is copied back, whose ends are written in pieces
 _PLAIN_CALL, _LAUNCH = 9.5, 4.2
 _HOST_CALL, _HOST_LAUNCH = 14.5, 5.5
@@ -76,6 +77,10 @@ def padded_time(padding: Padding, converted: list[bool]) -> float:
         # It may be the sums for an epilogue, which the plain call needs no second pass for.
         time += _LAUNCH + itemsize * prod(result.shape) / _FINISHED
     return max(time + _LAUNCH * launches, _HOST_CALL + _HOST_LAUNCH * launches)
+
+
+def mirror_time(result: Operand) -> float:
+    return _HOST_LAUNCH + prod(result.shape) * result.dtype.itemsize / _MIRRORED
 
 
 def _copying_in(padding: Padding, converted: list[bool]) -> tuple[float, int]:

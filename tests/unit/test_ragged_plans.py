@@ -4,6 +4,9 @@ import dataclasses
 
 import pytest
 
+from gpuarray._gemm.plan import plan
+from gpuarray._gemm.problem import pose
+
 from .described import HOPPER, amd, nvidia, operand, planned
 
 
@@ -59,11 +62,18 @@ def test_a_wide_result_of_short_sums_is_written_in_place(turned):
         assert "in phases" in str(planned(HOPPER, a, b))
 
 
+def test_the_mirror_that_a_plain_symmetric_product_is_spared_counts_against_padding():
+    a = operand("float64", 354, 1817)
+    general = pose(a, a.transposed)
+    assert plan(general._replace(symmetry="symmetric"), HOPPER).route == "gemm"
+    assert plan(general, HOPPER).route == "ragged"
+
+
 def test_scratch_is_bounded_however_large_the_product():
     device = dataclasses.replace(HOPPER, memory=2**33)
-    plan = planned(device, *matrices(30_001, 30_001, 30_001))
-    assert plan.route == "ragged"
-    assert 0 < plan._choice.scratch <= device.memory // 16
+    chosen = planned(device, *matrices(30_001, 30_001, 30_001))
+    assert chosen.route == "ragged"
+    assert 0 < chosen._choice.scratch <= device.memory // 16
 
 
 @pytest.mark.parametrize("card", [nvidia((8, 0)), amd("gfx942", (6, 4))], ids=["sm_80", "gfx942"])

@@ -9,8 +9,9 @@ from math import prod
 from gpuarray._gemm.alignment import LINE, alignment
 from gpuarray._gemm.calls import is_expressible
 from gpuarray._gemm.choice import Choice, Launcher, scratch_limit
+from gpuarray._gemm.mirror import needs_no_mirror
 from gpuarray._gemm.padding import Padding, Phases, Scheme, folded
-from gpuarray._gemm.padding_costs import MARGINS, QUICKEST, padded_time, plain_time
+from gpuarray._gemm.padding_costs import MARGINS, QUICKEST, mirror_time, padded_time, plain_time
 from gpuarray._gemm.pipeline import through_blas, why_not_blas
 from gpuarray._gemm.precision import Entry, why_no_hardware
 from gpuarray._gemm.problem import Operand, Problem
@@ -83,7 +84,10 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
             return through_blas(context, problem, entry, _stages(whole, entry), in_place)
         return in_panels(context, whole, panel.extents, entry.feature == "tf32")
 
-    pays = MARGINS[dtype.itemsize] * times[variants[0]] + _PIPED_GAIN * is_piped < plain
+    time = times[variants[0]]
+    if problem.symmetry and needs_no_mirror(problem, capabilities):
+        time += mirror_time(result)  # which only the plain call is spared
+    pays = MARGINS[dtype.itemsize] * time + _PIPED_GAIN * is_piped < plain
     slower = None if pays else "the copies would cost about as much as they gain, or more"
     scratch = max(sum(panel.sizes) for _, panel in ways.values())
     return Choice(entry.name, bind, variants, entry.feature, slower=slower, scratch=scratch)
