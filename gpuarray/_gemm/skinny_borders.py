@@ -1,6 +1,6 @@
 """Where the skinny kernels stop being the quickest, as measured on compute capability 9.0."""
 
-from math import prod
+from math import inf, prod
 
 from gpuarray._gemm.calls import is_expressible
 from gpuarray._gemm.problem import Problem
@@ -10,9 +10,9 @@ from gpuarray._runtime.dtypes import EXACT
 # The small matrix may have either both sides up to the first number, or entries up to the second.
 # By whether they are complex and their bytes: for a long m or n, a long k, and a symmetric result.
 _LARGEST = {
-    (False, 2): ((48, 1024), (48, 1024), (32, 0)),
+    (False, 2): ((48, 1024), (32, 512), (32, 0)),
     (False, 4): ((48, 1024), (48, 2048), (64, 0)),
-    (False, 8): ((28, 384), (16, 256), (28, 0)),
+    (False, 8): ((28, 384), (24, 320), (28, 0)),
     (True, 8): ((32, 512), (32, 512), (32, 0)),
     (True, 16): ((24, 192), (16, 256), (16, 0)),
 }
@@ -22,15 +22,15 @@ _SETTLING_BYTES = 128 << 20  # until a long k has as many, BLAS loses by how it 
 _SETTLING_SIDE = 32
 # Multiply-adds for each integer moved, by its bytes: for a long m or n, and for a long k.
 _MOST_REUSE = {1: (32, 32), 2: (10, 8), 4: (24, 13), 8: (13, 7)}
-# A block takes one matrix at a time, and BLAS is at its best with a matrix for each multiprocessor.
-_SHORTEST_STACKED, _SHORTEST_STACKED_HALF = 128, 200
-_WIDEST_STACKED_DOUBLE = 8
+# With more rows than this, a tile's piece of each is so short that misaligned ends cost too much.
+_MOST_MISALIGNED_ROWS, _SECTOR = 32, 32
 
 
 def why_slower(problem: Problem, size: int, capabilities: Capabilities) -> str | None:
     """`size` is the bytes of an operand's element as it enters the product."""
     narrow, wide, length = sorted((problem.m, problem.n, problem.k))
     inner, matrices = problem.k == length, prod(problem.batch)
+    mirrored = not inner and problem.n == length
     if problem.result in EXACT:
         fits = narrow * wide <= _MOST_REUSE[size][inner] * (narrow + wide)
         return None if fits else "so many multiply-adds for each element are for matrix units"
@@ -38,18 +38,28 @@ def why_slower(problem: Problem, size: int, capabilities: Capabilities) -> str |
         return None
 
     is_complex = problem.result.kind == "c"
-    if matrices >= capabilities.multiprocessors:
-        if length < (_SHORTEST_STACKED_HALF if size == 2 else _SHORTEST_STACKED):
-            return "the stack's matrices are too short to keep a block busy"
-        if inner and size == (16 if is_complex else 8) and wide > _WIDEST_STACKED_DOUBLE:
-            return "BLAS reads such a stack at the speed of memory"
+    if 2 * matrices >= capabilities.multiprocessors:
+        is_double = size == (16 if is_complex else 8)
+        if length < _shortest_in_stack(narrow, wide, inner, size == 2, is_double):
+            return "BLAS, with a block for each matrix, does as well on such a stack"
+    if mirrored and problem.m > _MOST_MISALIGNED_ROWS and length * size % _SECTOR:
+        return "the result has many rows, which are misaligned"
 
     side, entries = _LARGEST[is_complex, size][2 if problem.symmetry else inner]
-    if inner and matrices * length * (narrow + wide) * size <= _SETTLING_BYTES:
-        side = max(side, _SETTLING_SIDE if size < 16 else 0)
-    tall = problem[:2] if inner else [problem.b if problem.n == length else problem.a]
+    if inner and matrices == 1 and size < 16 and length * (narrow + wide) * size <= _SETTLING_BYTES:
+        side = max(side, _SETTLING_SIDE)
+    tall = problem[:2] if inner else [problem.b if mirrored else problem.a]
     copied = any(x.dtype.itemsize != size or not is_expressible(x, capabilities) for x in tall)
     scale = _COPIED if copied else 1
     if wide <= scale * side or narrow * wide <= scale**2 * entries:
         return None
     return "its small sizes are large enough for BLAS's tiles"
+
+
+def _shortest_in_stack(narrow: int, wide: int, inner: bool, half: bool, double: bool) -> float:
+    """Our blocks pay a fixed price for each matrix, and BLAS has matrix units for these types."""
+    if inner and (wide > 8 if double else half and narrow * wide > 256):
+        return inf
+    if narrow * wide > 256:
+        return 1024
+    return 200 if half or (double and inner) else 128

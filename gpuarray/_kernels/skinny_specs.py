@@ -54,7 +54,9 @@ class SkinnyRowsSpec(NamedTuple):
     units: bool = False  # whether warps multiply on matrix units, which needs "warp_tiles"
     batch_ndim: int = 1
 
-    starts_early = True
+    @property
+    def starts_early(self) -> bool:
+        return True
 
     def recipe(self) -> Recipe:
         definitions = self.tall.definitions("TALL") | self.output.definitions("OUTPUT")
@@ -84,7 +86,9 @@ class SkinnyInnerSpec(NamedTuple):
     hermitian: bool = False
     batch_ndim: int = 1
 
-    starts_early = True
+    @property
+    def starts_early(self) -> bool:
+        return True
 
     def recipe(self) -> Recipe:
         definitions = self.x.definitions("X") | self.y.definitions("Y")
@@ -111,7 +115,9 @@ class OuterSpec(NamedTuple):
     piece: int
     batch_ndim: int = 1
 
-    starts_early = True
+    @property
+    def starts_early(self) -> bool:
+        return True
 
     def recipe(self) -> Recipe:
         return Recipe("multiply_add outer")

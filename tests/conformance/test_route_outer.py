@@ -24,7 +24,7 @@ def rng():
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("shapes", [((131, 3), (3, 133)), ((2, 33, 16), (16, 132))])
+@pytest.mark.parametrize("shapes", [((131, 3), (3, 133)), ((2, 33, 12), (12, 132))])
 def test_shapes_and_layouts(rng, shapes, layout):
     a, b = (small_integers(rng, shape, "float32") for shape in shapes)
     assert_exact_product(through("outer", lay_out(a, layout), lay_out(b, layout)), a, b)

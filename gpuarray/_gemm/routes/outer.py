@@ -14,7 +14,7 @@ from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import EXACT
 
-_DEPTH = 16
+_DEPTH = 12
 _NARROWEST = 32
 # By the bytes of an entry: a tile's rows, and a thread's rows and columns.
 _TILES = {2: (128, 4, 8), 4: (128, 8, 4), 8: (128, 4, 4), 16: (64, 4, 2)}
@@ -32,11 +32,16 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
     if problem.symmetry and problem.result.kind == "c":
         return "a complex result would not be exactly symmetric"
 
+    size, slower = problem.result.itemsize, None
+    rows, height, width = _TILES[size]
+    if n < 16 * width:
+        slower = "the result would not fill half a tile"
+    elif k == 1 and size > 4:
+        slower = "BLAS writes such an outer product at the speed of memory"
+
     def bind(context: Context, variant: None) -> Launcher:
         from gpuarray._kernels.skinny_specs import OuterSpec
 
-        size = problem.result.itemsize
-        rows, height, width = _TILES[size]
         a_strides, b_strides = a.byte_strides, b.byte_strides
         axes = merged(map(Axis, problem.batch, zip(a_strides, b_strides, strict=True)), 2)
         piece = gcd(n, width, 16 // size)
@@ -47,4 +52,4 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         words = (m, n, k, *grid, *a_strides[-2:], *b_strides[-2:], *space_words(axes))
         return Launcher("outer kernel", SingleLaunch(context, spec, prod(grid), words))
 
-    return Choice(entry.name, bind, slower=None if 1 < k <= 8 else "BLAS is as quick")
+    return Choice(entry.name, bind, slower=slower)

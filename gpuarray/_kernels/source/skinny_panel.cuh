@@ -111,20 +111,19 @@ struct Panel {
   // The elements of a line before its first aligned piece.
   static INLINE int head_of(const char* line) { return (int)(-(uint64)line % 16 / SIZE); }
 
-  // Calls `move(turn, address, line, index)` for this thread's whole pieces.
+  // Calls `move(turn, address, line, index, whole)` for each of this thread's pieces.
   template <class Address, class Move>
   static INLINE void for_pieces(Address corner, const Strides& strides, int64 left, Move move) {
     const int top = threadIdx.x / ACROSS, start = threadIdx.x % ACROSS * PIECE;
-    if (THREADS % ACROSS && top >= DOWN) return;
+    const bool busy = THREADS % ACROSS == 0 || top < DOWN;
     const int lines = FORM == APART && left < ROWS ? (int)left : LINES, length = line_length(left);
     // Stepped along, or the compiler would keep each piece's offset in a pair of registers.
     Address address = corner + global_offset(strides, top, start);
 #pragma unroll
     for (int turn = 0; turn < TURNS; turn++) {
       const int down = turn / PASSES * DOWN, on = turn % PASSES * ACROSS * PIECE;
-      if (down < lines - top && on + PIECE <= length - start) {
-        move(turn, address, top + down, start + on);
-      }
+      const bool whole = busy && down < lines - top && on + PIECE <= length - start;
+      move(turn, address, top + down, start + on, whole);
       const bool wraps = (turn + 1) % PASSES == 0;
       address += global_offset(strides, wraps ? DOWN : 0, wraps ? -on : ACROSS * PIECE);
     }
@@ -132,18 +131,21 @@ struct Panel {
 
   // Into registers, so that the loads are in flight while the tile before is worked on.
   INLINE void fetch(const char* from, const Strides& strides, int64 left) {
-    for_pieces(from, strides, left, [&](int turn, const char* address, int, int) {
-      if constexpr (SHIFTED) held[turn].load(address);
-      else held[turn] = *(const Piece*)address;
+    for_pieces(from, strides, left, [&](int turn, const char* address, int, int, bool whole) {
+      // Behind a branch, each of these loads would be made to wait for the one before.
+      if constexpr (SHIFTED) held[turn].load(whole ? address : from - (uint64)from % 16);
+      else if (whole) held[turn] = *(const Piece*)address;
     });
   }
 
   INLINE void deposit(char* tile, const char* from, const Strides& strides, int64 left) {
-    for_pieces(from, strides, left, [&](int turn, const char* address, int line, int index) {
+    const auto put = [&](int turn, const char* address, int line, int index, bool whole) {
+      if (!whole) return;
       Piece& piece = *(Piece*)(tile + shared_offset(line, index));
       if constexpr (SHIFTED) piece = held[turn].piece_at(address);
       else piece = held[turn];
-    });
+    };
+    for_pieces(from, strides, left, put);
     if (FORM == APART || PIECE == 1 || left > ROWS) return;
     const int length = line_length(left);
 #pragma unroll 1
@@ -158,7 +160,8 @@ struct Panel {
   // Shifted pieces move along their line to where they are aligned in global memory.
   static INLINE void store(char* to, const char* tile, const Strides& strides, int64 left) {
     const int length = line_length(left);
-    for_pieces(to, strides, left, [&](int, char* address, int line, int index) {
+    for_pieces(to, strides, left, [&](int, char* address, int line, int index, bool whole) {
+      if (!whole) return;
       if constexpr (SHIFTED) {
         static_assert(FORM == COLUMNS || GAP == 0);
         const int head = head_of(address);

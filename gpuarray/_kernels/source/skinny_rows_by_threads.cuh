@@ -16,8 +16,10 @@ INLINE Term& factor_at(Factors& factors, int step, int column) {
 INLINE void multiply_group(char* output, const char* tall, const Factors& factors, int group,
                            int part) {
   static_assert(TALL_COUNT % DEPTH == 0 || TALL_COUNT == TALL_WIDTH);
+  // Unrolled whole, a long sum would be slow to compile.
+  constexpr int UNROLLED = TALL_WIDTH <= 32 ? 32 : (8 + TALL_COUNT - 1) / TALL_COUNT;
   Term sums[GROUP][OUTPUT_COUNT] = {};
-#pragma unroll
+#pragma unroll UNROLLED
   for (int first = 0; first < TALL_WIDTH; first += TALL_COUNT) {
     TALL_TYPE values[GROUP][TALL_COUNT];
     Tall::read(values, tall, group, first);
@@ -47,7 +49,8 @@ INLINE void multiply_group(char* output, const char* tall, const Factors& factor
 INLINE void multiply_tile(char* output, const char* tall, const Factors& factors) {
   if (threadIdx.x >= PARTS * SEATS) return;
 #pragma unroll 1
-  for (int group = threadIdx.x % SEATS; group < ROWS / GROUP; group += SEATS) {
+  for (int turn = 0; turn < ROWS / GROUP / SEATS; turn++) {
+    const int group = turn * SEATS + threadIdx.x % SEATS;
     multiply_group(output, tall, factors, group, PARTS > 1 ? threadIdx.x / SEATS : 0);
   }
 }
