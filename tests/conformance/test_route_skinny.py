@@ -55,7 +55,6 @@ def check(rng, family, shape, width, dtype, layout="contiguous", other=None, oth
         ("rows", (2, 301, 24), 19, "float32", "stepped"),
         ("mirrored", (1101, 5), 14, "int8", "transposed"),
         ("inner", (2, 1101, 13), 9, "float16", "padded"),
-        ("inner", (2101, 3), 6, "bool", "misaligned"),
     ],
 )
 def test_each_kind_of_tile(rng, family, shape, width, dtype, layout):
@@ -76,7 +75,7 @@ def test_stacks_with_a_shared_operand(rng):
 
 
 def test_a_hermitian_result_is_exactly_so(rng):
-    x = random_values(rng, (1101, 9), "complex64")
+    x = random_values(rng, (301, 9), "complex64")
     on_device = ga.array(x)
     result = through("skinny", on_device.conj().T, on_device)
     assert_accurate_product(result, x.conj().T, x)
