@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from types import ModuleType
 
-from gpuarray._gemm.choice import Choice
+from gpuarray._gemm.choice import Choice, scratch_limit
 from gpuarray._gemm.mirror import mirrored
 from gpuarray._gemm.precision import Entry, entry_of
 from gpuarray._gemm.problem import Problem
@@ -60,6 +60,8 @@ def answers(problem: Problem, capabilities: Capabilities) -> Iterator[tuple[str,
         # Its symmetry was found for the operands as they lie, before a is conjugated.
         routes, problem = CONJUGATING, problem._replace(symmetry="")
     is_empty = problem.is_empty
+    if routes is WITH_EPILOGUE and (apart := _apart(problem, entry, capabilities)):
+        yield "separate", apart
     for name, route in routes.items():
         answer: Choice | str
         if is_empty and route not in (empty, separate):
@@ -68,20 +70,22 @@ def answers(problem: Problem, capabilities: Capabilities) -> Iterator[tuple[str,
             answer = _own_answer(route, problem, entry, capabilities)
         else:
             answer = route.consider(problem, entry, capabilities)
-        if isinstance(answer, Choice):
-            if routes is WITH_EPILOGUE and name in _BLAS:
-                answer = answer._replace(slower=_why_apart(problem, capabilities))
-            if name not in _KEEP_SYMMETRY:
-                answer = mirrored(answer, problem, route is gemm)
+        if isinstance(answer, Choice) and name not in _KEEP_SYMMETRY:
+            answer = mirrored(answer, problem, route is gemm)
         yield name, answer
 
 
-def _why_apart(problem: Problem, capabilities: Capabilities) -> str | None:
-    """Why a second pass for the epilogue is quicker than BLAS's doing it all."""
+def _apart(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | None:
+    """A second pass for the epilogue, if the sums have a route that gains more than it costs."""
     sums = problem._replace(result=arithmetic_type(problem.result), request=Request())
+    scratch = separate.sums_bytes(problem)
+    if scratch > scratch_limit(capabilities):
+        return None
     for name, answer in answers(sums, capabilities):
         if isinstance(answer, Choice) and answer.slower is None:
-            return f"the {name} route gains more than a pass costs" if name in _FAR_AHEAD else None
+            if name not in _FAR_AHEAD:
+                break
+            return separate.consider(problem, entry, capabilities)._replace(scratch=scratch)
     return None
 
 

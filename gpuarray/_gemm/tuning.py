@@ -22,7 +22,7 @@ from gpuarray._gemm.winners import Winner
 from gpuarray._runtime.capabilities import FEATURE_TITLES
 from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import EXACT
-from gpuarray._runtime.errors import DeclinedError
+from gpuarray._runtime.errors import DeclinedError, OutOfMemoryError
 from gpuarray._runtime.fallback import warn_caller
 
 _ROUNDS = 5
@@ -49,7 +49,7 @@ def tune(context: Context, problem: Problem, answers: Answers, a: object, b: obj
     candidates = []
     for candidate in _candidates(context, answers, heuristic.route, (a, b, result)):
         result.fill(1 if problem.result in EXACT else np.nan)
-        with contextlib.suppress(DeclinedError):
+        with contextlib.suppress(DeclinedError, OutOfMemoryError):
             candidate.run()
             if _agrees(result, reference, tolerance) and (can_tell or candidate[:2] == untimed):
                 candidates.append(candidate)

@@ -21,15 +21,16 @@ WRONG = 99
 class Greedy:
     """A route that spoils the result before it asks for its scratch, and leaves it so."""
 
-    def __init__(self, declared):
-        self.declared = declared
+    def __init__(self, declared, slower=None):
+        self.declared, self.slower = declared, slower
 
     def consider(self, problem, entry, capabilities):
         def run(a, b, result, terms):
             result.fill(WRONG)
             new_array(result._context, 64 * MEBIBYTE, "uint8")
 
-        return Choice(entry.name, lambda *_: Launcher("greedy", run), scratch=self.declared)
+        launcher = Launcher("greedy", run)
+        return Choice(entry.name, lambda *_: launcher, slower=self.slower, scratch=self.declared)
 
 
 @pytest.fixture
@@ -71,6 +72,26 @@ def test_no_room_for_the_result_is_still_an_error(put_first):
     leave_room(8 * MEBIBYTE)
     with pytest.raises(ga.OutOfMemoryError, match="67,108,864 bytes"):
         a @ b
+
+
+def test_tuning_passes_over_a_route_that_finds_no_room(put_first, tmp_path, monkeypatch):
+    monkeypatch.setenv("GPUARRAY_CACHE_DIR", str(tmp_path))
+    put_first(greedy=Greedy(64 * MEBIBYTE, slower="it has not been timed"))
+    a = ga.ones((8, 8), "float32")
+    ga.matmul(a, a, precision="native")  # BLAS takes its workspace
+    leave_room(48 * MEBIBYTE)
+    assert ga.tune(a, a).route != "greedy"
+
+
+def test_an_update_in_place_needs_no_room_for_its_sums(rng):
+    rows, square = (small_integers(rng, shape, "float32") for shape in [(2**15, 16), (16, 16)])
+    a, b, c = ga.array(rows), ga.array(square), ga.array(rows)
+    if "options" not in a._context.capabilities.shortcuts:
+        pytest.skip("this device's GEMM takes no addend")
+    ga.gemm(a, b, c, beta=1, out=c, precision="native")  # BLAS takes its workspace
+    leave_room(MEBIBYTE)
+    ga.gemm(a, b, c, beta=1, out=c)
+    np.testing.assert_array_equal(c.get(), rows + 2 * rows @ square)
 
 
 @pytest.mark.hardware

@@ -4,8 +4,7 @@ from math import prod
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from gpuarray._gemm.choice import scratch_limit
 from gpuarray._gemm.plan import plan
@@ -60,6 +59,12 @@ def test_an_epilogue_does_not_cost_the_split():
     request = Request(Epilogue(True, None, None, None, True))
     routes = [plan(posed(n, n, n)._replace(request=request), HOPPER).route for n in (512, 4096)]
     assert routes == ["gemm", "separate"]
+
+
+def test_sums_that_would_pass_the_scratch_limit_are_left_to_the_library():
+    request = Request(Epilogue(False, np.dtype("float32"), None, None, True))
+    plans = [plan(posed(n, n, 4096)._replace(request=request), HOPPER) for n in (4096, 2**16)]
+    assert [(p.route, p._choice.scratch) for p in plans] == [("separate", 4 * 4096**2), ("gemm", 0)]
 
 
 SIDES = st.integers(1, 20_000)

@@ -1,5 +1,7 @@
 """Any other product with an epilogue: unrounded sums by their own best route, then one pass."""
 
+from math import prod
+
 from gpuarray._core.array import ndarray
 from gpuarray._core.product import multiply
 from gpuarray._gemm.choice import Choice, Launcher
@@ -11,7 +13,7 @@ from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.dtypes import arithmetic_type
 
 
-def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | str:
+def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice:
     epilogue, fast_accum = problem.request.epilogue, problem.request.fast_accum
     real = arithmetic_type(problem.result)
     finish = finisher(epilogue, real, problem.result)
@@ -27,3 +29,10 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         finish(result, multiply(a, b, room, real, problem.precision, bare), (), terms)
 
     return Choice(entry.name, lambda context, _: Launcher("map kernel after the product", run))
+
+
+def sums_bytes(problem: Problem) -> int:
+    """What the sums take on their way, where the result cannot hold them."""
+    epilogue, real = problem.request.epilogue, arithmetic_type(problem.result)
+    has_room = real == problem.result and epilogue is not None and epilogue.addend is None
+    return 0 if has_room else prod(problem.shape) * real.itemsize
