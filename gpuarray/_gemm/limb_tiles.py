@@ -16,7 +16,7 @@ from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import INT32
 
 _LONGEST_PART = 2**30  # the kernel counts steps in 32 bits
-# By a tile's side, and then for up to 1, 2, 4 and 8 weights, or bytes in an operand's type.
+# By a tile's side, and then for up to 1, 2, 4 and more weights, or bytes in an operand's type.
 _RESIDENT = {32: (5, 4, 4, 3), 64: (4, 3, 2, 1), 128: (2,)}
 
 
@@ -35,7 +35,7 @@ def bind_tiles(context: Context, problem: Problem, tiling: Tiling) -> Launcher:
     axes = merged(map(Axis, problem.batch, zip(a_strides, b_strides, strict=True)), 2)
     types, whole = (a.dtype, b.dtype, problem.result), (has_whole_quads(a), has_whole_quads(b))
     bulk = max(a.dtype.itemsize, b.dtype.itemsize, len(limbs.weights))
-    resident = _RESIDENT[tiling.side][(bulk - 1).bit_length()]
+    resident = _RESIDENT[tiling.side][(min(bulk, 8) - 1).bit_length()]
     spec = LimbTilesSpec(*types, limbs.a, limbs.b, *whole, tiling.side, resident, len(axes))
     words = (m, *a_strides[-2:], n, *b_strides[-2:], k, length, parts, tiles, down, across)
     words += tuple(space_words(axes))

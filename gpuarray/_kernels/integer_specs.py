@@ -28,7 +28,9 @@ class CutLimbsSpec(NamedTuple):
     block_lines: int
     batch_ndim: int
 
-    starts_early = True
+    @property
+    def starts_early(self) -> bool:
+        return True
 
     def recipe(self) -> Recipe:
         return Recipe("limbs cut_limbs", {"DEPTH": str(CUT_DEPTH)})
@@ -44,7 +46,9 @@ class JoinLimbsSpec(NamedTuple):
     output: DType
     weights: int
 
-    starts_early = True
+    @property
+    def starts_early(self) -> bool:
+        return True
 
     def recipe(self) -> Recipe:
         return Recipe("limbs join_limbs", {"ROWS": str(JOIN_ROWS), "COLUMNS": str(JOIN_COLUMNS)})
@@ -71,7 +75,9 @@ class LimbTilesSpec(NamedTuple):
     resident: int  # blocks that a multiprocessor should have registers for
     batch_ndim: int
 
-    starts_early = True
+    @property
+    def starts_early(self) -> bool:
+        return True
 
     def recipe(self) -> Recipe:
         return Recipe("limbs limb_tiles", {"DEPTH": str(TILE_DEPTH)})

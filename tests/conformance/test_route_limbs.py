@@ -149,6 +149,17 @@ def test_mixed_types_at_their_extremes(types, product, rng):
 
 
 @pytest.mark.composed
+@pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
+@every_way
+@pytest.mark.parametrize(
+    "types", ["complex128 int32", "complex128 int64", "complex64 bool", "float16 int16"]
+)
+def test_floating_operands_are_cast_first(types, product, rng):
+    source, dtype = dtypes(types)
+    check(product, *operands(rng, (40, 96), (96, 48), source), dtype)
+
+
+@pytest.mark.composed
 @every_way
 @pytest.mark.parametrize("dtype", dtypes("int8 uint32"), ids=str)
 def test_broadcasting(dtype, product, rng):

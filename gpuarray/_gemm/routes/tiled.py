@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _THINNEST = 8  # below this, nearly all of a tile would be padding
 _LONG = 4096  # a k from which a few tiles would keep the rest of the device idle for long
 _SECTOR, _CACHED = 32, 48 << 20  # bytes
-_WRITE_BOUND = {1: 0, 2: 3, 4: 9, 8: 4}  # by an entry's bytes, the longest k that waits for memory
+_WRITE_BOUND = {1: 0, 2: 3, 4: 12, 8: 4}  # by an entry's bytes, the longest k that waits for memory
 
 
 def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | str:
@@ -70,7 +70,7 @@ def _overlap(problem: Problem, capabilities: Capabilities) -> int:
     """Past the cache, writing is a third slower if two blocks share a sector of memory."""
     size = problem.result.itemsize
     is_write_bound = problem.k <= _WRITE_BOUND[size] and prod(problem.shape) * size > _CACHED
-    shares_sectors = problem.n * size % _SECTOR and problem.n > 4 * MATMUL_TILE
+    shares_sectors = problem.n * size % _SECTOR and problem.n > 2 * MATMUL_TILE
     pays = is_write_bound and shares_sectors and "own_routes" in capabilities.shortcuts
     return _SECTOR // size if pays else 0
 
