@@ -18,6 +18,7 @@ _LONGEST_K = 4096
 _LONGEST_STRIDE = 2**23  # bytes: the kernel steps through a tile in 32 bits
 _BANDWIDTH = 2.6e6  # bytes in a microsecond
 _NARROW_LATENCY = 4.3  # times as long, for 16-bit values that cannot be copied ahead
+_NARROW_STORES = 1.8  # times as long, for 16-bit values that are stored one at a time
 _NARROW_DOUBT = 1.25  # their times are that far from the model's, and the plain call is close
 _STEPPED = 2.5  # times as long, where each value is a fetch of its own
 _HOST_TIME, _START = 5, 3
@@ -38,7 +39,7 @@ class Tiling(NamedTuple):
 
 _TILINGS = {
     FLOAT32: (
-        Tiling((64, 32, 32, 4, 5), 127e3, 94e3, 14, 0.48),
+        Tiling((64, 32, 32, 4, 5), 135e3, 100e3, 22, 0.48),
         Tiling((32, 16, 16, 8, 8), 84e3, 54e3, 14, 0.55),
     ),
     FLOAT64: (
@@ -73,6 +74,8 @@ def gram_times(problem: Problem, capabilities: Capabilities) -> dict[Tiling, flo
     if k > _LONGEST_K or max(map(abs, a.byte_strides[-2:])) >= _LONGEST_STRIDE:
         return {}
     moving = count * n * (n * problem.result.itemsize + k * a.dtype.itemsize) / _BANDWIDTH
+    if store_width(problem) * problem.result.itemsize == 2:
+        moving *= _NARROW_STORES
     is_quick = _is_packed(problem) or (a.dtype.itemsize > 2 and not a.by_columns)
     doubt = 1 if a.dtype.itemsize > 2 else _NARROW_DOUBT
     if k > 1 and 1 not in map(abs, a.strides[-2:]):

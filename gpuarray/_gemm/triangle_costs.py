@@ -1,9 +1,8 @@
 """Estimates, in microseconds on an H100, of a symmetric product by BLAS, whole and in parts."""
 
-from math import hypot, prod
+from math import ceil, hypot, prod
 from typing import NamedTuple
 
-from gpuarray._core.axes import ceiling_divide
 from gpuarray._gemm.calls import is_expressible
 from gpuarray._gemm.mirror import is_hermitian, needs_no_mirror, triangle_tiles
 from gpuarray._gemm.packing import padded
@@ -19,6 +18,7 @@ class _Speed(NamedTuple):
     call: float  # what a call takes beyond its arithmetic
     tail: float  # and for each step of k, in its last and part-filled wave of tiles
     bandwidth: float  # bytes in a microsecond
+    parted_call: float = 0  # what a call takes besides, if it is a batch of parts of k
 
 
 class _Update(NamedTuple):
@@ -27,20 +27,21 @@ class _Update(NamedTuple):
     rate: float
     tile: int
     smallest: int  # n, below which it is slow or erratic
+    shrinks: bool = False  # its tiles, until they fill the one wave
 
 
 _SPEEDS = {
-    FLOAT32: _Speed(23e6, 6.5, 0.012, 2.2e6),
+    FLOAT32: _Speed(23e6, 6.5, 0.012, 2.2e6, 13),
     FLOAT64: _Speed(29e6, 6.5, 0.003, 2.7e6),
-    COMPLEX64: _Speed(6.1e6, 5.3, 0.011, 1.6e6),
-    COMPLEX128: _Speed(7.7e6, 5.5, 0.0035, 1.5e6),
+    COMPLEX64: _Speed(6.1e6, 5.3, 0.011, 1.6e6, 22),
+    COMPLEX128: _Speed(7.7e6, 5.5, 0.0035, 1.5e6, 9),
 }
 _SPEED_OF_16_BITS = _Speed(370e6, 7, 0.0006, 2.7e6)
 _UPDATES = {
     FLOAT32: _Update(29e6, 128, 2000),
     FLOAT64: _Update(30e6, 64, 600),
     COMPLEX64: _Update(6.8e6, 64, 1500),
-    COMPLEX128: _Update(8.2e6, 64, 600),
+    COMPLEX128: _Update(8.2e6, 64, 600, shrinks=True),
 }
 _MISALIGNED_RATE = 65e6
 _BANDWIDTH = 2.5e6  # of copies and the mirror
@@ -71,10 +72,8 @@ class Costs:
         problem, n = self.problem, self.problem.n
         time = self._call(Blocks(0, 0, n, n))
         if self.padded:
-            time = 8 + hypot(
-                self.count * padded(n, 64) ** 2 * problem.k / _MISALIGNED_RATE,
-                _NARROW_PASS * self.writing,
-            )
+            terms = self.count * (padded(n, 64) if problem.batch else n) ** 2 * problem.k
+            time = 8 + hypot(terms / _MISALIGNED_RATE, _NARROW_PASS * self.writing)
         mirrors = not needs_no_mirror(problem, self.capabilities)
         return self._total(time, 1, 2 * self.copied, mirrors)
 
@@ -92,17 +91,19 @@ class Costs:
         times = {}
         for cut in cuts:
             blocks = cut.blocks(n)
-            time = sum(map(self._call, blocks)) + splits * self.speed.call
+            time = sum(map(self._call, blocks))
+            time += splits * (self.speed.call + len(blocks) * self.speed.parted_call)
             times[cut] = self._total(time, len(blocks) + splits, copies, passes)
         return times
 
     def rank_update(self) -> float | None:
-        """It never fills a wave that its tiles do not."""
+        """None where it is not to be used."""
         problem, update = self.problem, _UPDATES[self.problem.result]
         multiprocessors = self.capabilities.multiprocessors
         if problem.n < update.smallest or problem.k < _SHORTEST_UPDATE:
             return None
-        waves = ceiling_divide(triangle_tiles(problem.n, update.tile), multiprocessors)
+        share = triangle_tiles(problem.n, update.tile) / multiprocessors
+        waves = share if update.shrinks and share < 1 else ceil(share)
         terms = (waves + 0.2) * multiprocessors * update.tile**2 * problem.k
         slowdown = 1 + 0.25 * min(problem.n / _SLOW_UPDATE, 1) ** 2
         time = self.parts * self.speed.call + slowdown * terms / update.rate

@@ -34,6 +34,8 @@ class GramSpec(NamedTuple):
     Words: addresses of the stack, of nothing, and of the C-contiguous output; n; k; the strides of
     a row and along k; the tiles in a triangle; the stack's shape and strides. It needs a block
     for each tile, and strides that take it over less than 2**31 bytes in a tile.
+
+    It does not start early: a few waves of waiting blocks settle unevenly, and run a third slower.
     """
 
     value: DType
@@ -48,10 +50,6 @@ class GramSpec(NamedTuple):
     warp_columns: int
     lines: int  # of 16 bytes, in a step of k
     resident: int  # blocks on a multiprocessor
-
-    @property
-    def starts_early(self) -> bool:
-        return True
 
     @property
     def block(self) -> int:

@@ -177,7 +177,6 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT) KERNEL_NAME(const 
   const int n = args.n, k = args.k, group = thread() % 32 / 4, part = thread() % 4;
   const int warp_top = thread() / 32 / (TILE / WARP_COLUMNS) * WARP_ROWS;
   const int warp_left = thread() / 32 % (TILE / WARP_COLUMNS) * WARP_COLUMNS;
-  follow_earlier_kernel();
   const Place place = place_of(blockIdx.x, args.tiles_each);
   const char* a = args.a + batch_offset(place.matrix, args.shape, args.strides);
   const bool diagonal = place.top == place.left;
