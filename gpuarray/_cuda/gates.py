@@ -31,7 +31,7 @@ GATES: dict[Feature, tuple[Gate, ...]] = {
     "fp8": (Gate((8, 9), (12, 1, 3)), Gate((9, 0), (11, 11)), Gate((10, 0), (12, 8))),
     "fp8_blocks": (Gate((9, 0), (12, 9), alone=True),),
     "int8": (Gate((7, 5), (11, 0)),),
-    "fp16x3": (Gate((9, 0), (0,), alone=True),),  # a kernel of ours, of warp groups
+    "fp16x3": (Gate((9, 0), (11, 0), alone=True),),  # by a kernel of ours, so any cuBLAS will do
 }
 SHORTCUTS: dict[Shortcut, Gate] = {
     "options": Gate((7, 0), (11, 3)),

@@ -41,6 +41,17 @@ __device__ __forceinline__ void hardware_copy_bulk(void* target, const void* sou
                   "r"(shared_address(barrier)) : "memory");
 }
 
+// Adds to 16 aligned bytes of global memory, without waiting for them. Subnormals are flushed.
+__device__ __forceinline__ void hardware_add_four(float* totals, const float (&terms)[4]) {
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1201
+  asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};"
+               :: "l"(totals), "f"(terms[0]), "f"(terms[1]), "f"(terms[2]), "f"(terms[3])
+               : "memory");
+#else
+  for (int i = 0; i < 4; i++) atomicAdd(totals + i, terms[i]);
+#endif
+}
+
 // A meeting of two groups, numbered from 1, at which one waits and the other passes.
 __device__ __forceinline__ void hardware_meeting_wait(int number) {
   asm volatile("bar.sync %0, 256;" :: "r"(number) : "memory");

@@ -43,7 +43,7 @@ def launches(
 
 
 class _Round:
-    """One slab. Its scratch holds the pieces, then the parts of cut tiles, then the sizes."""
+    """One slab. Its scratch holds pieces, parts of cut tiles, sums set aside, and records."""
 
     def __init__(
         self, context: Context, problem: Problem, starts: tuple[int, ...], slab: Slab
@@ -53,7 +53,9 @@ class _Round:
         jobs = jobs_of(slab, multiprocessors)
         packed = slab.packed_panels
         self._parts = sum(packed) * slab.panel_bytes
-        self._sizes = self._parts + jobs.parts * slab.tile_bytes
+        self._aside = self._parts + jobs.parts * slab.tile_bytes
+        self._multiply_blocks = min(jobs.count, multiprocessors)
+        self._sizes = self._aside + self._multiply_blocks * slab.tile_bytes
         self.scratch_bytes = self._sizes + sum(packed) * RECORD_BYTES
 
         # b is described by its columns, as a is by its rows.
@@ -93,7 +95,6 @@ class _Round:
         types = (problem.a.dtype, problem.b.dtype)
         self._packs = [context.kernel(SplitPackSpec(*kind, *types, m)) for m in (True, False)]
         self._multiply = context.kernel(SplitMultiplySpec(*kind))
-        self._multiply_blocks = min(jobs.count, multiprocessors)
         self._finishes = [(context.kernel(SplitWholeSpec(*kind, *types)), 2 * jobs.count)]
         if jobs.cut_tiles:
             blocks = jobs.cut_tiles * PANEL * PANEL // THREADS
@@ -110,7 +111,7 @@ class _Round:
         for kernel in self._packs:
             launch(kernel, self._pack_words[-1], scratch, (*factors, *self._pack_words))
         output = address_to_write(result) + self._output
-        words = (*factors, output, base + self._parts, *self._tile_words)
+        words = (*factors, output, base + self._parts, base + self._aside, *self._tile_words)
         launch(self._multiply, self._multiply_blocks, result, words, MULTIPLY_THREADS)
         for kernel, blocks in self._finishes:
             launch(kernel, blocks, result, words)

@@ -120,7 +120,8 @@ def slabs_of(whole: Slab, most: Slab) -> Iterator[tuple[tuple[int, ...], Slab]]:
 def scratch_bytes(slab: Slab, multiprocessors: int) -> int:
     """No less than any slab within this one needs."""
     parts = slab.matrices * slab.matrix_tiles * ceiling_divide(slab.chunks, _SHORTEST_PART)
-    return slab.packed_bytes + min(parts, _MOST_PARTS * multiprocessors) * slab.tile_bytes
+    tiles = min(parts, _MOST_PARTS * multiprocessors) + min(parts, multiprocessors)  # and set aside
+    return slab.packed_bytes + tiles * slab.tile_bytes
 
 
 def jobs_of(slab: Slab, multiprocessors: int) -> Jobs:

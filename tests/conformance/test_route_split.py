@@ -88,10 +88,13 @@ def test_complex_triangles(rng):
     assert np.array_equal(symmetric, symmetric.T)
 
 
-def test_more_tiles_than_multiprocessors(rng, monkeypatch):
+@pytest.mark.parametrize(
+    ("m", "n", "k"), [(300, 33, 1100), (130, 130, 18 * 32), (130, 130, 19 * 32)]
+)
+def test_whole_waves_and_sums_of_several_segments(rng, monkeypatch, m, n, k):
     jobs_of = split_schedule.jobs_of
     monkeypatch.setattr("gpuarray._gemm.split_launches.jobs_of", lambda slab, _: jobs_of(slab, 2))
-    check(ga.asarray(normal(rng, 300, 512)), ga.asarray(normal(rng, 512, 33)))
+    check(ga.asarray(normal(rng, m, k)), ga.asarray(normal(rng, k, n)))
 
 
 @pytest.mark.parametrize("shapes", [((300, 128), (128, 40)), ((3, 40, 128), (3, 128, 40))])

@@ -49,6 +49,11 @@ def wide_and_signed(rng, m, n, k):
     return tuple(ga.copysign(x, sign) for x, sign in pairs)
 
 
+def log_uniform(rng, m, n, k):
+    pairs = zip(positive(rng, m, n, k), normal(rng, m, n, k), strict=True)
+    return tuple(ga.copysign(2 ** (80 * x - 40), sign) for x, sign in pairs)
+
+
 def down_to_subnormal(rng, m, n, k):
     return tuple(ga.exp(-110 * x) for x in positive(rng, m, n, k))
 
@@ -66,6 +71,7 @@ DATA = [
     alternating,
     wide,
     wide_and_signed,
+    log_uniform,
     down_to_subnormal,
     complex_normal,
 ]
@@ -85,7 +91,13 @@ def products(a, b, precision="auto"):
 @pytest.mark.parametrize("data", DATA)
 @pytest.mark.parametrize(
     ("m", "n", "k"),
-    [(4096, 4096, 256), (2048, 2048, 2048), (1500, 2500, 9002), (512, 512, 300_000)],
+    [
+        (4096, 4096, 256),
+        (2048, 2048, 2048),
+        (3072, 3072, 4096),
+        (1500, 2500, 9002),
+        (512, 512, 300_000),
+    ],
 )
 def test_the_worst_entry_is_no_worse_than_the_plain_gemms(rng, data, m, n, k):
     a, b = data(rng, m, n, k)

@@ -46,7 +46,7 @@ def test_random_shapes_layouts_and_scratch_limits(seed, monkeypatch):
         b = [a.mT, a.conj().mT, *[view_of(draw, rng, (*b_batch, k, n), dtype)] * 3][
             draw.integers(5)
         ]
-        limit = int(draw.choice([96 << 20, 1 << 32]))
+        limit = int(draw.choice([112 << 20, 1 << 32]))
         monkeypatch.setattr(split, "scratch_limit", lambda _, limit=limit: limit)
         expected = ga.matmul(a, b, precision="native")
         assert (through("split", a, b, precision=precision) == expected).all(), (a.shape, b.shape)

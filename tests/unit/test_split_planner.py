@@ -79,7 +79,9 @@ def test_slabs_cover_the_product_and_each_fits(matrices, m, n, k, parts, is_tria
     for slab in set(slabs):
         jobs = jobs_of(slab, 132)
         assert (
-            slab.packed_bytes + jobs.parts * slab.tile_bytes <= scratch_bytes(most, 132) <= 1 << 29
+            slab.packed_bytes + (jobs.parts + min(jobs.count, 132)) * slab.tile_bytes
+            <= scratch_bytes(most, 132)
+            <= 1 << 29
         )
         assert jobs.uncut_tiles + jobs.cut_tiles == slab.matrices * slab.matrix_tiles
         assert jobs.parts == jobs.cut_tiles * -(-slab.chunks // jobs.part_chunks)

@@ -90,6 +90,39 @@ INLINE void issue_chunk(float (&sums)[SUMS], const Fragments& a, const char* b) 
   hardware_group_commit();
 }
 
+// The plain GEMM often sums k in parts, which rounds less than one long sum. To stay ahead of it,
+// a thread moves its totals to memory of its own after each segment of chunks, and starts afresh.
+constexpr bool SETS_ASIDE = PIECES == 3;
+constexpr int SEGMENT = 16;
+
+INLINE float* aside(const Arguments& args, int half) {
+  return args.aside + (blockIdx.x * HALVES + half) * (PANEL * PANEL) + 4 * threadIdx.x;
+}
+
+// The chunks that are left when a half is last set aside. The halves keep out of each other's way.
+INLINE int last_segment(int half) { return SEGMENT + 1 + 2 * half; }
+
+template <bool IS_FIRST>
+INLINE void set_aside(float (&totals)[SUMS], float* aside) {
+#pragma unroll
+  for (int i = 0; i < SUMS; i += 4) {
+    const Pack<float, 4> four = {{totals[i], totals[i + 1], totals[i + 2], totals[i + 3]}};
+    if constexpr (IS_FIRST) store_pack((char*)(aside + i * 2 * GROUP), four);
+    else hardware_add_four(aside + i * 2 * GROUP, four.at);
+  }
+#pragma unroll
+  for (float& total : totals) total = 0;
+}
+
+INLINE void take_back(float (&totals)[SUMS], const float* aside) {
+#pragma unroll
+  for (int i = 0; i < SUMS; i += 4) {
+    const auto four = load_pack<float, 4>((const char*)(aside + i * 2 * GROUP));
+#pragma unroll
+    for (int j = 0; j < 4; j++) totals[i + j] += four.at[j];
+  }
+}
+
 INLINE void multiply(const Arguments& args, const Job& job, int halves, Ring& ring) {
   const int group = threadIdx.x / GROUP;
   float totals[HALVES][SUMS] = {};
@@ -107,18 +140,26 @@ INLINE void multiply(const Arguments& args, const Job& job, int halves, Ring& ri
       hardware_group_wait(sums);
       // The next fragments are on their way while these sums are added.
       if (halves >> half == 1) {
+        warp_sync();
         if (threadIdx.x % 32 == 0) hardware_barrier_arrive(ring.emptied());
         ring.advance();
         if (left > 1) await_stage(a, ring);
       }
 #pragma unroll
       for (int i = 0; i < SUMS; i++) totals[half][i] += sums[i];
+      if (SETS_ASIDE && (left - last_segment(half)) % SEGMENT == 0 && left > SEGMENT) {
+        if (left > job.chunks - SEGMENT) set_aside<true>(totals[half], aside(args, half));
+        else set_aside<false>(totals[half], aside(args, half));
+      }
     }
   }
   // One copy of this long code serves both halves.
 #pragma unroll 1
   for (int half = 0; half < HALVES; half++) {
-    if (halves >> half & 1) store_half(args, job, half, totals[0], ring.staging());
+    if (halves >> half & 1) {
+      if (SETS_ASIDE && job.chunks >= last_segment(half)) take_back(totals[0], aside(args, half));
+      store_half(args, job, half, totals[0], ring.staging());
+    }
 #pragma unroll
     for (int i = 0; i < SUMS; i++) totals[0][i] = totals[1][i];
   }

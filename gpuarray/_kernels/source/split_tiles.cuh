@@ -10,6 +10,7 @@ enum Symmetry { GENERAL, SYMMETRIC, HERMITIAN };
 struct Arguments {
   Factors factors;
   Real *output, *parts;
+  float* aside;  // a tile for each block
   int64 row_stride, matrix_stride;  // of the output, in reals
   int64 symmetry;
   int64 adds;  // to what the output holds

@@ -66,6 +66,10 @@ inline void hardware_barrier_wait(unsigned long long* barrier, int parity,
   emulator_wait(is_over, line);
 }
 
+inline void hardware_add_four(float* totals, const float (&terms)[4]) {
+  for (int i = 0; i < 4; ++i) totals[i] += terms[i];
+}
+
 static long emulator_meetings[16];  // the threads that have ever come to each, less one
 
 inline void hardware_meeting_pass(int number) { ++emulator_meetings[number]; }
