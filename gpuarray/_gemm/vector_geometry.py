@@ -18,7 +18,9 @@ _QUICK_STEPS = 8  # take less time than a second launch
 _BUSY_STEPS = 4  # repay joining a team's sums
 _MOST_STEPS = 256  # keep a thread's sum accurate
 _LONG_ROW = 256  # terms that keep a tile's lanes busy, however narrow it is
-_SINGLY = 16
+_SINGLY = 16  # packs in a row of the widest sums, from which it needs no other beside it
+_QUICK_MERGE = 8 * THREADS  # parts that are merged in one step
+_EIGHT = 0
 _WAVES = 4  # after so many, the last matters little
 _MOST_THREADS = 1024
 _LINE = 128  # bytes that neighbouring threads should read together
@@ -104,8 +106,16 @@ def _takes_rows_singly(work: Work, spec: VectorSpec, device: Capabilities) -> bo
     is_full = spec.width * spec.matrix.itemsize == 16
     if work.paired or rows <= 2 * _period(spec, work.rows.strides[MATRIX]) - (not is_full):
         return True
-    if spec.sum_bytes == 16 and packs >= _SINGLY and not work.across:
+    if spec.sum_bytes == 16 and packs >= _SINGLY and work.terms.strides[MATRIX] == 1:
         return True  # four rows' sums would leave too few registers for loads
+    if (
+        _EIGHT
+        and spec.matrix.itemsize == 8
+        and not is_full
+        and packs >= _EIGHT
+        and work.terms.strides[MATRIX] == 1
+    ):
+        return True
     waves = work.matrices * rows / _wave(spec, THREADS, device)
     if work.nbytes <= _CACHED:
         return waves < 2 and packs > THREADS
@@ -147,7 +157,7 @@ def _across_kernel(work: Work, spec: VectorSpec) -> VectorSpec | None:
     if most == 16 and (spec.paired or width < 8):
         spec = spec._replace(resident=min(spec.resident, 3))
     if spec.paired:
-        width = min(width, work.aligned_width(X, most))
+        width = gcd(width, work.aligned_width(X, most), work.rows.size)
     elif width < most:
         ragged = spec._replace(width=most, ragged=True, unroll=4)
         has_room = work.terms.size >= 4 * _period(ragged, work.terms.strides[MATRIX])
@@ -213,10 +223,11 @@ def _split(
 ) -> tuple[int, int]:
     """The loads in a chunk, and the number of chunks."""
     steps, splits = ceiling_divide(length, lanes * unroll), 1
-    fills = 0.7 * wave <= tiles <= wave or tiles >= wave * (2 if steps < 32 else _WAVES)
+    fills = tiles >= wave * (2 if steps < 32 else _WAVES)
+    fills |= policy.least == 1 and 0.7 * wave <= tiles <= wave
     if steps > _QUICK_STEPS and not fills:
         waves = min(max(steps * tiles // (wave * policy.steps), policy.least), policy.most)
-        splits = max(min(waves * wave // tiles, steps // 2), 1)
+        splits = max(min(waves * wave // tiles, steps // 2, _QUICK_MERGE), 1)
     if steps > splits * _MOST_STEPS:
         waves = ceiling_divide(ceiling_divide(steps, _MOST_STEPS) * tiles, wave)
         splits = waves * wave // tiles

@@ -22,6 +22,7 @@ _Run = Callable[[ndarray, ndarray, ndarray, Any], None]
 
 # A matrix from which one more launch, to close the gaps in x, is repaid.
 _GATHERING_BYTES, _GATHERING_ROWS = 24 << 20, 16
+_ALIGNING_BYTES = 1 << 60
 
 
 class VectorProduct:
@@ -67,6 +68,8 @@ def _gains_by_gathering(work: Work) -> bool:
         return (
             work.aligned_width(X, 16) < work.aligned_width(MATRIX, 16) or work.terms.strides[X] != 1
         )
+    if work.aligned_width(X, 2) < work.aligned_width(MATRIX, 2) and work.nbytes >= _ALIGNING_BYTES:
+        return True
     return work.terms.strides[X] != 1 and work.terms.size > 16 and work.nbytes >= _GATHERING_BYTES
 
 
@@ -113,8 +116,10 @@ def _words(work: Work, geometry: Geometry) -> list[int]:
         in_matrix, in_x, in_output = axis.strides
         return in_matrix * work.matrix.dtype.itemsize, in_x * work.x.dtype.itemsize, in_output
 
+    axes = zip(work.matrix.shape, work.matrix.strides, strict=True)
     return [
         work.matrix_place,
+        (1 + sum(max(0, (size - 1) * step) for size, step in axes)) * work.matrix.dtype.itemsize,
         *(work.rows.size, work.terms.size, work.vectors.size),
         *(geometry.groups, geometry.teams, geometry.tiles, geometry.spread, geometry.period),
         *(geometry.chunk, geometry.splits, work.outputs),

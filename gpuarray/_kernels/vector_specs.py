@@ -15,7 +15,8 @@ class VectorSpec(NamedTuple):
     threads are of different teams. A block, whose teams make a tile, takes one chunk of the sums.
 
     Words: addresses of both operands and of the output, which is MergeSpec's parts if there are
-    several splits; which operand is the matrix; its rows and their length; vectors; groups in a
+    several splits; which operand is the matrix; the offset past its last byte; its
+    rows and their length; vectors; groups in a
     matrix; teams; tiles; spread; the steps after which a ragged matrix's alignment repeats; chunk;
     splits; outputs; the matrix's and x's strides along a sum; x's and the output's between vectors;
     the matrix's, x's and the output's between rows; for each batch axis, its size and those three
@@ -32,7 +33,7 @@ class VectorSpec(NamedTuple):
     unroll: int  # loads from one row that are in flight together
     most_vectors: int = 1
     # Packs of the matrix are aligned though its rows are not, and x is read an element at a time.
-    # A pack may reach outside the operand, but always holds one of its elements.
+    # A pack may start before the operand, but never before its allocation, which is aligned.
     ragged: bool = False
     paired: bool = False  # each row has an x of its own
     conjugates_matrix: bool = False

@@ -75,6 +75,14 @@ def test_each_way_through_a_matrix(rng, shapes, layout, call):
     assert_exact_product(through("vector", left, right), a, b)
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_matrix_whose_memory_ends_inside_a_pack(rng, step):
+    matrix, right, left = operands(rng, ((71, 523), (523,), (71,)), "float16")
+    on_device = ga.array(matrix)[::step]
+    assert_exact_product(through("vector", on_device, ga.array(right)), matrix[::step], right)
+    assert_exact_product(through("vector", ga.array(left), on_device), left, matrix[::step])
+
+
 @pytest.mark.parametrize("side", ["right", "left"])
 def test_special_values_reach_only_their_own_results(rng, side):
     matrix, x = np.abs(operands(rng, ((61, 131), (131,)), "float16")[0]) + 1, np.ones(131, "f2")

@@ -56,7 +56,7 @@ def _why_not_several(problem: Problem, product: "VectorProduct") -> str | None:
     spec = product.geometry.spec
     if spec.factor not in (FLOAT32, COMPLEX64):
         return "BLAS has matrix instructions for this type, and keeps up with memory"
-    if product.work.nbytes < _LARGE_BYTES or spec.width * spec.matrix.itemsize < 16:
+    if product.work.nbytes < _LARGE_BYTES or spec.width * spec.matrix.itemsize < 16 or spec.ragged:
         return "several vectors need a large matrix that can be read in whole packs"
     if not spec.across and problem.k < 128 * spec.most_vectors:
         return "its rows are too short to repay joining so many sums"

@@ -45,6 +45,28 @@ INLINE void take_turns(Sums& totals, const Arguments& args, const char*& matrix,
   }
 }
 
+// Takes, by elements, those of the `left` packs that reach past the operand. Gives how many remain.
+INLINE int take_last_packs(Sums& totals, const Arguments& args, const char*& matrix, const char*& x,
+                           int64 matrix_leap, int64 x_leap, int left) {
+  for (; WIDTH > 1 && !PAIRED && left > 0; left--) {
+    const int highest = matrix_leap < 0 ? 0 : left - 1;
+    const char* const pack = matrix + highest * matrix_leap;
+    if (pack + WIDTH * sizeof(MATRIX_TYPE) <= args.limit()) break;
+#pragma unroll
+    for (int i = 0; i < COUNT * WIDTH; i++) {
+      const int v = i / WIDTH, element = i % WIDTH;
+      const char* const address = pack + element * sizeof(MATRIX_TYPE);
+      MatrixPack<1> entry;
+      XPack<1> factor;
+      entry.load(address, address < args.limit());
+      factor.load(x + highest * x_leap + v * args.x_next, v == 0 || v < args.vectors);
+      totals[v][element] = with_term(totals[v][element], entry.factor(0), factor.factor(0));
+    }
+    if (matrix_leap < 0) matrix += matrix_leap, x += x_leap;
+  }
+  return left;
+}
+
 // Leaves in lane 0 the totals of all lanes. A ragged lane's pack starts `phase` rows early, and the
 // sums for rows that do not exist are never used.
 INLINE void join_lanes(Sum (&totals)[WIDTH], int lane, int lanes, int seats, int phase,
@@ -115,8 +137,10 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS, RESIDENT)
     if (exists && lane < lanes && row - phase < rows) {
       const int64 matrix_leap = lanes * args.matrix_step, x_leap = lanes * args.x_step;
       const uint32 length = (uint32)(rest < chunk ? rest : chunk);
+      int left = (length + lanes - 1 - lane) / lanes;
+      left = take_last_packs(totals, args, matrix, x, matrix_leap, x_leap, left);
 #pragma unroll 1
-      for (int left = (length + lanes - 1 - lane) / lanes; left > 0; left -= UNROLL) {
+      for (; left > 0; left -= UNROLL) {
         take_turns(totals, args, matrix, x, matrix_leap, x_leap, left);
       }
     }

@@ -78,17 +78,26 @@ INLINE Lines lines_of(const Arguments& args, Offsets start, Index group, Index s
     if (v < args.vectors) lines.vectors[v] = moved(0, args.x_next, v);
   }
   lines.first = split == 0 ? phase : 0;
-  lines.end = (int)(left < chunk ? left : chunk);
+  lines.end = (int)(left < 0 ? 0 : left < chunk ? left : chunk);
   return lines;
 }
 
+// Ragged rows end in a partial pack, unless that would reach past the operand.
+INLINE int end_of_packs(const Arguments& args, const Lines& lines) {
+  Index farthest = 0;
+#pragma unroll
+  for (int r = 1; r < HEIGHT; r++) farthest = lines.rows[r] > farthest ? lines.rows[r] : farthest;
+  const int bytes = ((lines.end + WIDTH - 1) & -WIDTH) * (int)sizeof(MATRIX_TYPE);
+  return RAGGED && lines.matrix + farthest + bytes <= args.limit() ? lines.end : lines.end & -WIDTH;
+}
+
 INLINE void gather(Sums& totals, const Arguments& args, const Lines& lines, int lane, int lanes) {
-  const int packed = RAGGED ? lines.end : lines.end & -WIDTH, leap = lanes * WIDTH;
+  const int packed = end_of_packs(args, lines), leap = lanes * WIDTH;
 #pragma unroll 1
   for (int at = lane * WIDTH; at < packed; at += UNROLL * leap) {
     take_turns<UNROLL, WIDTH>(totals, args, lines, at, leap, packed);
   }
-  if constexpr (WIDTH > 1 && !RAGGED) {
+  if constexpr (WIDTH > 1) {
 #pragma unroll 1
     for (int at = packed + lane; at < lines.end; at += lanes) {
       take_turns<1, 1>(totals, args, lines, at, 0, lines.end);

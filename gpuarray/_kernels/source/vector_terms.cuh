@@ -14,7 +14,7 @@ using Offsets = Triple<Index>;
 struct Arguments {
   const char* operands[2];
   char* output;
-  int64 matrix_place;
+  int64 matrix_place, matrix_end;
   int64 rows, length, vectors;
   int64 groups, teams, tiles, spread, period;
   int64 chunk, splits, outputs;
@@ -26,6 +26,7 @@ struct Arguments {
   } batch[BATCH_NDIM];
 
   INLINE const char* matrix() const { return matrix_place ? operands[1] : operands[0]; }
+  INLINE const char* limit() const { return matrix() + matrix_end; }
   INLINE const char* x() const { return matrix_place ? operands[0] : operands[1]; }
 };
 
