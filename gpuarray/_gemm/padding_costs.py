@@ -23,11 +23,15 @@ _ALIGNED = {2: _Rates(700e6, 1.8e6), 4: _Rates(255e6, 2.1e6), 8: _Rates(57e6, 2.
 _SINGLES = {2: _Rates(102e6, 1.9e6), 4: _Rates(97e6, 2.6e6), 8: _Rates(41e6, 2.9e6)}
 _PAIRS = {2: _Rates(169e6, 2.6e6), 4: _Rates(97e6, 3e6)}
 # The gain to be estimated, since BLAS's own choices scatter about these figures.
-MARGINS = {2: 1.25, 4: 1.25, 8: 1.12}
+_MARGINS = {2: 1.25, 4: 1.25, 8: 1.12}
+# More in float64 for a result of no more elements than one wave of blocks, which may be half idle.
+_WAVE, _WAVE_MARGIN = 2**21, 0.1
 
 _TILE, _SMALL_TILE = 64, 16
 # For each step along k, which BLAS does not split for a stack.
 _TILE_STEP, _SMALL_TILE_STEP, _ALIGNED_STEP = 0.01, 0.005, 0.0015
+
+_TALL_ROWS, _TALL_LENGTH, _NARROW, _TALL_PENALTY = 12_000, 900, range(33, 129), 1.7
 
 _REALIGNED, _TRANSPOSED, _FINISHED = 1.85e6, 1.05e6, 0.95e6  # bytes written
 _MIRRORED = 2.5e6  # bytes of the result
@@ -36,6 +40,11 @@ _PLAIN_CALL, _LAUNCH = 9.5, 4.2
 _HOST_CALL, _HOST_LAUNCH = 14.5, 5.5
 
 QUICKEST = _HOST_CALL + _HOST_LAUNCH
+
+
+def margin(result: Operand, itemsize: int) -> float:
+    doubt = _WAVE_MARGIN * min(1, _WAVE / prod(result.shape)) if itemsize == 8 else 0
+    return _MARGINS[itemsize] + doubt
 
 
 def plain_time(result: Operand, k: int, itemsize: int, aligned_to: int) -> float:
@@ -48,6 +57,14 @@ def plain_time(result: Operand, k: int, itemsize: int, aligned_to: int) -> float
     if batch:
         time = max(time, k * (_TILE_STEP if min(m, n) > _TILE // 2 else _SMALL_TILE_STEP))
     return _PLAIN_CALL + time
+
+
+def tall_penalty(a: Operand, b: Operand, aligned_to: int) -> float:
+    """The factor by which `plain_time` falls short for many long odd rows times a few columns."""
+    tall, narrow = (a, b.transposed) if a.shape[-2] >= b.shape[-1] else (b.transposed, a)
+    rows, k = tall.shape[-2:]
+    is_tall = rows >= _TALL_ROWS and k >= _TALL_LENGTH and narrow.shape[-2] in _NARROW
+    return _TALL_PENALTY if is_tall and aligned_to == 2 and not tall.by_columns else 1
 
 
 def padded_time(padding: Padding, converted: list[bool]) -> float:

@@ -54,8 +54,17 @@ def plain_stages(
             stages.append(Stage(source))
         else:
             layout = staged_layout(source, stored)
+            if ready and not (problem.batch or problem.symmetry) and _is_better_by_rows(layout):
+                layout = Operand.dense(stored, source.shape)
             stages.append(converted(source, layout, dtype, entry if rounded else None))
     return stages
+
+
+def _is_better_by_rows(layout: Operand) -> bool:
+    """BLAS's speed varies either way with the orientation, so use the commonest: by rows."""
+    by_rows = Operand.dense(layout.dtype, layout.shape)
+    is_small_matrix = min(layout.shape) > 1 and prod(layout.shape) <= _SMALL
+    return is_small_matrix and (is_aligned(by_rows) or not is_aligned(layout))
 
 
 def staged_layout(source: Operand, stored: DType) -> Operand:

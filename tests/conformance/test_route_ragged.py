@@ -173,6 +173,19 @@ def test_types(case, rng):
     check(rng, (13, 35), (35, 123), dtypes=dtypes, dtype=dtype)
 
 
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize("gaps", [(1, 0), (0, 3), (3, 1)], ids=str)
+def test_complex128_rows_an_odd_number_apart(gaps, turned, rng):
+    hosts, views = [], []
+    for (rows, columns), gap in zip(((6, 10), (10, 4)), gaps, strict=True):
+        lines, length = (columns, rows) if turned else (rows, columns)
+        whole = small_integers(rng, (lines, length + gap), "complex128")
+        whole[:, length:] = np.nan
+        for kept, array in ((hosts, whole), (views, ga.asarray(whole))):
+            kept.append(array[:, :length].T if turned else array[:, :length])
+    assert_equal(through("ragged", *views), exact_product(*hosts))
+
+
 @pytest.mark.hardware
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float64"])
 @pytest.mark.parametrize("right", ["contiguous", "transposed"])

@@ -5,7 +5,9 @@ import dataclasses
 import pytest
 
 from gpuarray._gemm.plan import plan
+from gpuarray._gemm.precision import entry_of
 from gpuarray._gemm.problem import pose
+from gpuarray._gemm.staging import plain_stages
 
 from .described import HOPPER, amd, nvidia, operand, planned
 
@@ -37,6 +39,43 @@ def test_reduced_precisions_are_padded(mode):
     assert planned(HOPPER, *matrices(4097, 4097, 4097, "float32"), precision=mode).route == "ragged"
 
 
+def test_a_pointer_that_may_be_aligned_to_pairs_needs_more_to_gain():
+    a, b = matrices(32720, 152, 1184, turned="b")
+    assert planned(HOPPER, a._replace(aligned=False), b).route == "gemm"
+    assert planned(HOPPER, a._replace(strides=(1185, 1)), b).route == "ragged"
+
+
+def test_many_long_odd_rows_times_a_few_columns_are_padded():
+    assert planned(HOPPER, *matrices(42048, 64, 1281, turned="b")).route == "ragged"
+    assert planned(HOPPER, *matrices(42048, 16, 1281, turned="b")).route != "ragged"
+
+
+def test_float64_needs_more_to_gain_where_the_result_is_one_wave_of_blocks():
+    assert planned(HOPPER, *matrices(1277, 1554, 858, "float64", "a")).route == "gemm"
+
+
+@pytest.mark.parametrize(
+    ("m", "k", "pitch", "route"),
+    [
+        (1637, 1193, 649, "ragged"),
+        (1637, 1193, 650, "gemm"),
+        (99, 19000, 649, "gemm"),
+        (600, 99, 649, "gemm"),
+    ],
+)
+def test_complex128_is_copied_only_to_close_an_odd_gap_in_a_large_product(m, k, pitch, route):
+    a, b = matrices(m, 646, k, "complex128")
+    assert planned(HOPPER, a, b._replace(strides=(pitch, 1))).route == route
+
+
+@pytest.mark.parametrize(("n", "by_columns"), [(128, False), (127, True), (4096, True)])
+def test_a_small_operand_is_staged_by_rows_unless_that_misaligns_it(n, by_columns):
+    a, b = matrices(3000, n, 512, "float32")
+    problem = pose(a, b._replace(strides=(2, 1024)))
+    stages = plain_stages(problem, entry_of(problem, HOPPER), problem.result, HOPPER)
+    assert stages[1].layout.by_columns == by_columns
+
+
 def test_float64_is_padded_and_complex_is_not():
     assert planned(HOPPER, *matrices(4097, 4097, 4097, "float64")).route == "ragged"
     assert planned(HOPPER, *matrices(4097, 4097, 4097, "complex128")).route == "gemm"
@@ -63,7 +102,7 @@ def test_a_wide_result_of_short_sums_is_written_in_place(turned):
 
 
 def test_the_mirror_that_a_plain_symmetric_product_is_spared_counts_against_padding():
-    a = operand("float64", 354, 1817)
+    a = operand("float64", 1200, 501)
     general = pose(a, a.transposed)
     assert plan(general._replace(symmetry="symmetric"), HOPPER).route == "gemm"
     assert plan(general, HOPPER).route == "ragged"
