@@ -22,8 +22,10 @@ _SETTLING_BYTES = 128 << 20  # until a long k has as many, BLAS loses by how it 
 _SETTLING_SIDE = 32
 # Multiply-adds for each integer moved, by its bytes: for a long m or n, and for a long k.
 _MOST_REUSE = {1: (32, 32), 2: (10, 8), 4: (24, 13), 8: (13, 7)}
-# With more rows than this, a tile's piece of each is so short that misaligned ends cost too much.
-_MOST_MISALIGNED_ROWS, _SECTOR = 32, 32
+# With a long n, the more rows the result has, the shorter a tile's run of each. If they are
+# misaligned, two blocks write to the sector at either end. BLAS does better from 32 bits on.
+_MOST_ROWS, _MOST_MISALIGNED_ROWS, _MOST_MISALIGNED_ROWS_OF_WORDS = 64, 48, 24
+_SECTOR = 32
 
 
 def why_slower(problem: Problem, size: int, capabilities: Capabilities) -> str | None:
@@ -31,19 +33,22 @@ def why_slower(problem: Problem, size: int, capabilities: Capabilities) -> str |
     narrow, wide, length = sorted((problem.m, problem.n, problem.k))
     inner, matrices = problem.k == length, prod(problem.batch)
     mirrored = not inner and problem.n == length
-    if problem.result in EXACT:
+    exact = problem.result in EXACT
+    if not exact and matrices == 1 and length * narrow * wide <= _LAUNCH_TERMS:
+        return None
+    if mirrored:
+        most = _MOST_MISALIGNED_ROWS if exact or size == 2 else _MOST_MISALIGNED_ROWS_OF_WORDS
+        if problem.m > (most if length * size % _SECTOR else _MOST_ROWS):
+            return "the result has too many rows to write a short run of each"
+    if exact:
         fits = narrow * wide <= _MOST_REUSE[size][inner] * (narrow + wide)
         return None if fits else "so many multiply-adds for each element are for matrix units"
-    if matrices == 1 and length * narrow * wide <= _LAUNCH_TERMS:
-        return None
 
     is_complex = problem.result.kind == "c"
     if 2 * matrices >= capabilities.multiprocessors:
         is_double = size == (16 if is_complex else 8)
         if length < _shortest_in_stack(narrow, wide, inner, size == 2, is_double):
             return "BLAS, with a block for each matrix, does as well on such a stack"
-    if mirrored and problem.m > _MOST_MISALIGNED_ROWS and length * size % _SECTOR:
-        return "the result has many rows, which are misaligned"
 
     side, entries = _LARGEST[is_complex, size][2 if problem.symmetry else inner]
     if inner and matrices == 1 and size < 16 and length * (narrow + wide) * size <= _SETTLING_BYTES:

@@ -36,7 +36,8 @@ def panel_of(tall: Operand) -> Panel:
             return Panel(dtype, "COLUMNS", width, width, 1)
         panel = Panel(dtype, "COLUMNS", width, width, gcd(aligned, across))
     else:
-        piece = gcd(aligned, along, _round_up(width)) if across == 1 else 1
+        # A row's last piece may run on into the gap before the next.
+        piece = gcd(aligned, along, _round_up(width) if along > 0 else width) if across == 1 else 1
         return Panel(dtype, "APART", width, ceiling_divide(width, piece) * piece, piece)
     return panel._replace(piece=most, shifted=True) if panel.piece * size < 4 else panel
 

@@ -10,8 +10,7 @@ class Panel(NamedTuple):
     """How a block moves a tile of a tall matrix's rows to or from shared memory.
 
     JOINED rows are one run of memory, any gaps between them included. Otherwise there is a run for
-    each row, if they lie APART, or for each of the COLUMNS. A load may reach past the matrix, but
-    only within an aligned piece that holds one of its elements.
+    each row, if they lie APART, or for each of the COLUMNS.
     """
 
     dtype: DType

@@ -67,6 +67,13 @@ def test_lengths_around_a_tile(rng, length):
     check(rng, "inner", (length, 3), 3, "float64")
 
 
+@pytest.mark.parametrize("length", [1023, 1025, 1031, 1040])
+def test_misaligned_columns_that_end_with_their_memory(rng, length):
+    small, tall = (random_values(rng, shape, "int8") for shape in [(14, 5), (5, length)])
+    on_device = ga.array(np.append(np.int8(0), tall))[1:].reshape(tall.shape)
+    assert_equal(through("skinny", ga.array(small), on_device), small @ tall)
+
+
 def test_stacks_with_a_shared_operand(rng):
     check(rng, "rows", (3, 70, 3), 3, "float64", other_batch=())
     check(rng, "rows", (80, 1, 3), 3, "float64", other_batch=())

@@ -58,8 +58,8 @@ INLINE void store_sums(char* output, int64 pitch, const Sum (&sums)[HEIGHT][WIDT
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, 3) KERNEL_NAME(const Arguments args) {
-  __shared__ alignas(16) Sum a_tile[DEPTH][ROWS];
-  __shared__ alignas(16) Sum b_tile[DEPTH][COLUMNS];
+  alignas(16) __shared__ Sum a_tile[DEPTH][ROWS];
+  alignas(16) __shared__ Sum b_tile[DEPTH][COLUMNS];
   follow_earlier_kernel();
   const int lane = threadIdx.x % LANES, k = (int)args.k;
   const int64 tiles = args.down * args.across, pitch = args.n * SIZE;

@@ -65,7 +65,7 @@ INLINE void store_sums(const Arguments& args, int64 matrix, Sums& sums, char* ro
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) KERNEL_NAME(const Arguments args) {
   constexpr int Y_START = SYMMETRIC ? 0 : (X::BYTES + 15) / 16 * 16;
   constexpr int TILES = Y_START + Y::BYTES, TOTALS = PARTS * SEATS / LANES * ENTRIES * sizeof(Sum);
-  __shared__ alignas(16) char x_tile[TILES > TOTALS ? TILES : TOTALS];
+  alignas(16) __shared__ char x_tile[TILES > TOTALS ? TILES : TOTALS];
   char* y_tile = x_tile + Y_START;
   follow_earlier_kernel();
   const Corner corner = corner_of(threadIdx.x / SEATS);

@@ -3,8 +3,8 @@
 
 enum Form { JOINED, APART, COLUMNS };
 
-// The widest access that divides `bytes`.
-__device__ constexpr int unit_of(int bytes) { return bytes % 16 ? bytes & -bytes : 16; }
+// The widest access that divides BYTES.
+template <int BYTES> constexpr int unit_of = BYTES % 16 ? BYTES & -BYTES : 16;
 
 template <int UNIT, class T, int N>
 INLINE void load_run(T (&run)[N], const char* from) {
@@ -83,6 +83,7 @@ struct Panel {
   static constexpr int PASSES = (PIECES + ACROSS - 1) / ACROSS;
   static constexpr int TURNS = (LINES + DOWN - 1) / DOWN * PASSES;
 
+  static constexpr int MARGIN = SHIFTED ? 8 / SIZE : 0;  // by which a window may pass its piece
   Either<SHIFTED, Window, Piece> held[TURNS];
 
   // Of element `index` of a line.
@@ -102,10 +103,12 @@ struct Panel {
     return line * between + index * (FORM == JOINED || PIECE > 1 ? SIZE : within);
   }
 
-  // The elements in each line of a tile that starts `left` rows before the matrix's end.
-  static INLINE int line_length(int64 left) {
-    if (FORM == APART || left > ROWS) return PIECES * PIECE;
-    return FORM == COLUMNS ? (int)left : ((int)left - 1) * PITCH + WIDTH;
+  // The elements in each line of a tile that starts `left` rows before the matrix's end, short of
+  // the matrix's last `margin`.
+  static INLINE int line_length(int64 left, int margin = 0) {
+    if (FORM == APART || left > ROWS + margin) return PIECES * PIECE;
+    const int length = (FORM == COLUMNS ? (int)left : ((int)left - 1) * PITCH + WIDTH) - margin;
+    return length < 0 ? 0 : length < PIECES * PIECE ? length : PIECES * PIECE;
   }
 
   // The elements of a line before its first aligned piece.
@@ -113,10 +116,13 @@ struct Panel {
 
   // Calls `move(turn, address, line, index, whole)` for each of this thread's pieces.
   template <class Address, class Move>
-  static INLINE void for_pieces(Address corner, const Strides& strides, int64 left, Move move) {
+  static INLINE void for_pieces(Address corner, const Strides& strides, int64 left, int length,
+                                Move move) {
     const int top = threadIdx.x / ACROSS, start = threadIdx.x % ACROSS * PIECE;
     const bool busy = THREADS % ACROSS == 0 || top < DOWN;
-    const int lines = FORM == APART && left < ROWS ? (int)left : LINES, length = line_length(left);
+    // The matrix's last row ends short of a piece that its others may fill from the gap.
+    const bool short_end = FORM == APART && PITCH > WIDTH && start + PIECE > WIDTH;
+    const int lines = FORM == APART && left <= ROWS ? (int)left - short_end : LINES;
     // Stepped along, or the compiler would keep each piece's offset in a pair of registers.
     Address address = corner + global_offset(strides, top, start);
 #pragma unroll
@@ -131,11 +137,14 @@ struct Panel {
 
   // Into registers, so that the loads are in flight while the tile before is worked on.
   INLINE void fetch(const char* from, const Strides& strides, int64 left) {
-    for_pieces(from, strides, left, [&](int turn, const char* address, int, int, bool whole) {
-      // Behind a branch, each of these loads would be made to wait for the one before.
-      if constexpr (SHIFTED) held[turn].load(whole ? address : from - (uint64)from % 16);
+    // Behind a branch, each window's loads would be made to wait for those of the one before. So
+    // one that is not wanted is loaded from here, which is inside a matrix of over 32 rows.
+    const char* spare = from - (uint64)from % 16 - (left < 16 ? 16 : 0);
+    const auto get = [&](int turn, const char* address, int, int, bool whole) {
+      if constexpr (SHIFTED) held[turn].load(whole ? address : spare);
       else if (whole) held[turn] = *(const Piece*)address;
-    });
+    };
+    for_pieces(from, strides, left, line_length(left, MARGIN), get);
   }
 
   INLINE void deposit(char* tile, const char* from, const Strides& strides, int64 left) {
@@ -145,13 +154,20 @@ struct Panel {
       if constexpr (SHIFTED) piece = held[turn].piece_at(address);
       else piece = held[turn];
     };
-    for_pieces(from, strides, left, put);
-    if (FORM == APART || PIECE == 1 || left > ROWS) return;
-    const int length = line_length(left);
+    for_pieces(from, strides, left, line_length(left, MARGIN), put);
+    if (PIECE > 1 && left <= ROWS + MARGIN) deposit_rest(tile, from, strides, left);
+  }
+
+  // The elements after the whole pieces, at the matrix's end.
+  static INLINE void deposit_rest(char* tile, const char* from, const Strides& strides,
+                                  int64 left) {
+    const int first = (FORM == APART ? WIDTH : line_length(left, MARGIN)) / PIECE * PIECE;
+    const int end = FORM == APART ? WIDTH : line_length(left);
+    constexpr int MOST = PIECE + MARGIN;
 #pragma unroll 1
-    for (int i = threadIdx.x; i < LINES * PIECE; i += THREADS) {
-      const int line = i / PIECE, index = length / PIECE * PIECE + i % PIECE;
-      if (index >= length) continue;
+    for (int i = threadIdx.x; i < (FORM == APART ? 1 : LINES) * MOST; i += THREADS) {
+      const int line = FORM == APART ? (int)left - 1 : i / MOST, index = first + i % MOST;
+      if (index >= end) continue;
       *(T*)(tile + shared_offset(line, index)) =
           *(const T*)(from + global_offset(strides, line, index));
     }
@@ -160,7 +176,7 @@ struct Panel {
   // Shifted pieces move along their line to where they are aligned in global memory.
   static INLINE void store(char* to, const char* tile, const Strides& strides, int64 left) {
     const int length = line_length(left);
-    for_pieces(to, strides, left, [&](int, char* address, int line, int index, bool whole) {
+    for_pieces(to, strides, left, length, [&](int, char* address, int line, int index, bool whole) {
       if (!whole) return;
       if constexpr (SHIFTED) {
         static_assert(FORM == COLUMNS || GAP == 0);
@@ -192,13 +208,13 @@ struct Panel {
 #pragma unroll
       for (int j = 0; j < COUNT; j++) {
         T run[GROUP];
-        load_run<unit_of(GROUP * SIZE)>(run, tile + column_offset(first, j, group));
+        load_run<unit_of<GROUP * SIZE>>(run, tile + column_offset(first, j, group));
 #pragma unroll
         for (int g = 0; g < GROUP; g++) values[g][j] = run[g];
       }
     } else if constexpr (COUNT == WIDTH) {
       T run[GROUP * PITCH];
-      load_run<unit_of(GROUP_BYTES)>(run, tile + group * (GROUP_BYTES + GAP));
+      load_run<unit_of<GROUP_BYTES>>(run, tile + group * (GROUP_BYTES + GAP));
 #pragma unroll
       for (int i = 0; i < GROUP * COUNT; i++) {
         values[i / COUNT][i % COUNT] = run[i / COUNT * PITCH + i % COUNT];
@@ -206,7 +222,7 @@ struct Panel {
     } else {
 #pragma unroll
       for (int g = 0; g < GROUP; g++) {
-        load_run<unit_of(PITCH * SIZE | COUNT * SIZE)>(
+        load_run<unit_of<PITCH * SIZE | COUNT * SIZE>>(
             values[g], tile + group * (GROUP_BYTES + GAP) + (g * PITCH + first) * SIZE);
       }
     }
@@ -219,17 +235,17 @@ struct Panel {
         T run[GROUP];
 #pragma unroll
         for (int g = 0; g < GROUP; g++) run[g] = values[g][j];
-        store_run<unit_of(GROUP * SIZE)>(tile + column_offset(first, j, group), run);
+        store_run<unit_of<GROUP * SIZE>>(tile + column_offset(first, j, group), run);
       }
     } else if constexpr (COUNT == PITCH) {
       T run[GROUP * PITCH];
 #pragma unroll
       for (int i = 0; i < GROUP * COUNT; i++) run[i] = values[i / COUNT][i % COUNT];
-      store_run<unit_of(GROUP_BYTES)>(tile + group * (GROUP_BYTES + GAP), run);
+      store_run<unit_of<GROUP_BYTES>>(tile + group * (GROUP_BYTES + GAP), run);
     } else {
 #pragma unroll
       for (int g = 0; g < GROUP; g++) {
-        store_run<unit_of(PITCH * SIZE | COUNT * SIZE)>(
+        store_run<unit_of<PITCH * SIZE | COUNT * SIZE>>(
             tile + group * (GROUP_BYTES + GAP) + (g * PITCH + first) * SIZE, values[g],
             REACH == WIDTH ? COUNT : WIDTH - first);
       }

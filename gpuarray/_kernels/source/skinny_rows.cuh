@@ -19,10 +19,10 @@ INLINE void load_factors(Factors& factors, const char* small, const Strides& str
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) KERNEL_NAME(const Arguments args) {
-  __shared__ alignas(16) char tall_tile[Tall::BYTES];
+  alignas(16) __shared__ char tall_tile[Tall::BYTES];
   // Were these two arrays, the compiler would keep every factor in a register, and spill them.
   constexpr int FACTORS_START = (Output::BYTES + 15) / 16 * 16;
-  __shared__ alignas(16) char output_tile[FACTORS_START + sizeof(Factors)];
+  alignas(16) __shared__ char output_tile[FACTORS_START + sizeof(Factors)];
   Factors& factors = *(Factors*)(output_tile + FACTORS_START);
   follow_earlier_kernel();
   const int64 leap = args.shares * ROWS;

@@ -4,7 +4,7 @@ using Tall = Panel<TALL_PANEL>;
 using Output = Panel<OUTPUT_PANEL>;
 
 constexpr int PARTS = Output::REACH / OUTPUT_COUNT, STEPS = (TALL_WIDTH + DEPTH - 1) / DEPTH;
-constexpr int FACTOR_UNIT = unit_of(OUTPUT_COUNT > 2 ? 16 : OUTPUT_COUNT * sizeof(Term));
+constexpr int FACTOR_UNIT = OUTPUT_COUNT > 2 ? 16 : unit_of<OUTPUT_COUNT * sizeof(Term)>;
 constexpr int EACH = FACTOR_UNIT / sizeof(Term);
 constexpr int FACTORS = (OUTPUT_COUNT + EACH - 1) / EACH * EACH;  // of one part, for one step
 using Factors = Term[PARTS][STEPS][FACTORS];
