@@ -42,13 +42,15 @@ __device__ __forceinline__ void hardware_copy_bulk(void* target, const void* sou
 }
 
 // Adds to 16 aligned bytes of global memory, without waiting for them. Subnormals are flushed.
+template <int OFFSET>
 __device__ __forceinline__ void hardware_add_four(float* totals, const float (&terms)[4]) {
 #if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1201
-  asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};"
-               :: "l"(totals), "f"(terms[0]), "f"(terms[1]), "f"(terms[2]), "f"(terms[3])
+  asm volatile("red.global.add.v4.f32 [%0 + %5], {%1, %2, %3, %4};"
+               :: "l"(totals), "f"(terms[0]), "f"(terms[1]), "f"(terms[2]), "f"(terms[3]),
+                  "n"(4 * OFFSET)
                : "memory");
 #else
-  for (int i = 0; i < 4; i++) atomicAdd(totals + i, terms[i]);
+  for (int i = 0; i < 4; i++) atomicAdd(totals + OFFSET + i, terms[i]);
 #endif
 }
 

@@ -88,9 +88,7 @@ def test_complex_triangles(rng):
     assert np.array_equal(symmetric, symmetric.T)
 
 
-@pytest.mark.parametrize(
-    ("m", "n", "k"), [(300, 33, 1100), (130, 130, 18 * 32), (130, 130, 19 * 32)]
-)
+@pytest.mark.parametrize(("m", "n", "k"), [(300, 33, 1100), (130, 130, 17 * 32)])
 def test_whole_waves_and_sums_of_several_segments(rng, monkeypatch, m, n, k):
     jobs_of = split_schedule.jobs_of
     monkeypatch.setattr("gpuarray._gemm.split_launches.jobs_of", lambda slab, _: jobs_of(slab, 2))

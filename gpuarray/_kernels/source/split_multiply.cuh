@@ -91,27 +91,33 @@ INLINE void issue_chunk(float (&sums)[SUMS], const Fragments& a, const char* b) 
 }
 
 // The plain GEMM often sums k in parts, which rounds less than one long sum. To stay ahead of it,
-// a thread moves its totals to memory of its own after each segment of chunks, and starts afresh.
-constexpr bool SETS_ASIDE = PIECES == 3;
-constexpr int SEGMENT = 16;
+// a thread adds each total to memory of its own once in a segment of chunks, and starts it afresh.
+// That is four totals after each chunk: all at once, they would hold up the matrix units.
+constexpr int SEGMENT = SUMS / 4;
+
+INLINE bool sets_aside(const Job& job) { return PIECES == 3 && job.chunks > SEGMENT; }
 
 INLINE float* aside(const Arguments& args, int half) {
   return args.aside + (blockIdx.x * HALVES + half) * (PANEL * PANEL) + 4 * threadIdx.x;
 }
 
-// The chunks that are left when a half is last set aside. The halves keep out of each other's way.
-INLINE int last_segment(int half) { return SEGMENT + 1 + 2 * half; }
+INLINE void clear_aside(float* aside) {
+#pragma unroll
+  for (int i = 0; i < SUMS; i += 4) store_pack((char*)(aside + i * 2 * GROUP), Pack<float, 4>{});
+}
 
-template <bool IS_FIRST>
-INLINE void set_aside(float (&totals)[SUMS], float* aside) {
-#pragma unroll
-  for (int i = 0; i < SUMS; i += 4) {
-    const Pack<float, 4> four = {{totals[i], totals[i + 1], totals[i + 2], totals[i + 3]}};
-    if constexpr (IS_FIRST) store_pack((char*)(aside + i * 2 * GROUP), four);
-    else hardware_add_four(aside + i * 2 * GROUP, four.at);
+// Registers cannot be indexed, so `turn` is found by halving.
+template <int FIRST = 0, int COUNT = SEGMENT>
+INLINE void set_aside(float (&totals)[SUMS], float* aside, int turn) {
+  if constexpr (COUNT > 1) {
+    if (turn & COUNT / 2) set_aside<FIRST + COUNT / 2, COUNT / 2>(totals, aside, turn);
+    else set_aside<FIRST, COUNT / 2>(totals, aside, turn);
+  } else {
+    constexpr int i = 4 * FIRST;
+    const float four[4] = {totals[i], totals[i + 1], totals[i + 2], totals[i + 3]};
+    hardware_add_four<i * 2 * GROUP>(aside, four);
+    totals[i] = totals[i + 1] = totals[i + 2] = totals[i + 3] = 0;
   }
-#pragma unroll
-  for (float& total : totals) total = 0;
 }
 
 INLINE void take_back(float (&totals)[SUMS], const float* aside) {
@@ -126,6 +132,7 @@ INLINE void take_back(float (&totals)[SUMS], const float* aside) {
 INLINE void multiply(const Arguments& args, const Job& job, int halves, Ring& ring) {
   const int group = threadIdx.x / GROUP;
   float totals[HALVES][SUMS] = {};
+  if (sets_aside(job)) clear_aside(aside(args, 0)), clear_aside(aside(args, 1));
   Fragments a;
   await_stage(a, ring);
 #pragma unroll 1
@@ -140,24 +147,20 @@ INLINE void multiply(const Arguments& args, const Job& job, int halves, Ring& ri
       hardware_group_wait(sums);
       // The next fragments are on their way while these sums are added.
       if (halves >> half == 1) {
-        warp_sync();
-        if (threadIdx.x % 32 == 0) hardware_barrier_arrive(ring.emptied());
+        hardware_barrier_arrive(ring.emptied());
         ring.advance();
         if (left > 1) await_stage(a, ring);
       }
 #pragma unroll
       for (int i = 0; i < SUMS; i++) totals[half][i] += sums[i];
-      if (SETS_ASIDE && (left - last_segment(half)) % SEGMENT == 0 && left > SEGMENT) {
-        if (left > job.chunks - SEGMENT) set_aside<true>(totals[half], aside(args, half));
-        else set_aside<false>(totals[half], aside(args, half));
-      }
+      if (sets_aside(job)) set_aside(totals[half], aside(args, half), left);
     }
   }
   // One copy of this long code serves both halves.
 #pragma unroll 1
   for (int half = 0; half < HALVES; half++) {
     if (halves >> half & 1) {
-      if (SETS_ASIDE && job.chunks >= last_segment(half)) take_back(totals[0], aside(args, half));
+      if (sets_aside(job)) take_back(totals[0], aside(args, half));
       store_half(args, job, half, totals[0], ring.staging());
     }
 #pragma unroll
@@ -170,7 +173,7 @@ extern "C" __global__ void __launch_bounds__(3 * GROUP, 1) KERNEL_NAME(const Arg
   if (threadIdx.x < STAGES) {
     const Ring mine = {memory, (int)threadIdx.x};
     hardware_barrier_start(mine.filled(), 1);
-    hardware_barrier_start(mine.emptied(), 2 * GROUP / 32);
+    hardware_barrier_start(mine.emptied(), 2 * GROUP);
   }
   __syncthreads();
   follow_earlier_kernel();

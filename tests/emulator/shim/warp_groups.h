@@ -10,7 +10,7 @@ void emulator_wait(Condition is_over, int line) {
 }
 
 struct EmulatorBarrier {
-  unsigned char parity, arrivals, missing;
+  unsigned parity : 1, arrivals : 15, missing : 16;
   int bytes;  // that it still expects
 
   void settle() {
@@ -27,7 +27,7 @@ static struct EmulatorCopy {
 static int emulator_copy_count;  // like all of .bss, -1 when a block starts
 
 inline void hardware_barrier_start(unsigned long long* barrier, int arrivals) {
-  *(EmulatorBarrier*)barrier = {0, (unsigned char)arrivals, (unsigned char)arrivals, 0};
+  *(EmulatorBarrier*)barrier = {0, (unsigned)arrivals, (unsigned)arrivals, 0};
   emulator_copy_count = 0;
 }
 
@@ -66,8 +66,9 @@ inline void hardware_barrier_wait(unsigned long long* barrier, int parity,
   emulator_wait(is_over, line);
 }
 
-inline void hardware_add_four(float* totals, const float (&terms)[4]) {
-  for (int i = 0; i < 4; ++i) totals[i] += terms[i];
+template <int OFFSET>
+void hardware_add_four(float* totals, const float (&terms)[4]) {
+  for (int i = 0; i < 4; ++i) totals[OFFSET + i] += terms[i];
 }
 
 static long emulator_meetings[16];  // the threads that have ever come to each, less one
