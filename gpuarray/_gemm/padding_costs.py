@@ -7,6 +7,7 @@ from math import hypot, prod
 from typing import NamedTuple
 
 from gpuarray._core.axes import ceiling_divide
+from gpuarray._gemm.alignment import is_aligned
 from gpuarray._gemm.packing import padded
 from gpuarray._gemm.padding import Padding, Phases
 from gpuarray._gemm.problem import Operand
@@ -32,6 +33,7 @@ _TILE, _SMALL_TILE = 64, 16
 _TILE_STEP, _SMALL_TILE_STEP, _ALIGNED_STEP = 0.01, 0.005, 0.0015
 
 _TALL_ROWS, _TALL_LENGTH, _NARROW, _TALL_PENALTY = 12_000, 900, range(33, 129), 1.7
+_UNSPLIT_STEP = 0.087
 
 _REALIGNED, _TRANSPOSED, _FINISHED = 1.85e6, 1.05e6, 0.95e6  # bytes written
 _MIRRORED = 2.5e6  # bytes of the result
@@ -59,12 +61,18 @@ def plain_time(result: Operand, k: int, itemsize: int, aligned_to: int) -> float
     return _PLAIN_CALL + time
 
 
-def tall_penalty(a: Operand, b: Operand, aligned_to: int) -> float:
-    """The factor by which `plain_time` falls short for many long odd rows times a few columns."""
-    tall, narrow = (a, b.transposed) if a.shape[-2] >= b.shape[-1] else (b.transposed, a)
-    rows, k = tall.shape[-2:]
-    is_tall = rows >= _TALL_ROWS and k >= _TALL_LENGTH and narrow.shape[-2] in _NARROW
-    return _TALL_PENALTY if is_tall and aligned_to == 2 and not tall.by_columns else 1
+def with_weak_spots(plain: float, a: Operand, b: Operand, aligned_to: int) -> float:
+    """`plain_time` for two matrices, raised where BLAS is known to pick its kernel badly."""
+    (m, k), n = a.shape, b.shape[1]
+    if aligned_to == 2:
+        tall = a if m >= n else b.transposed
+        is_tall = max(m, n) >= _TALL_ROWS and k >= _TALL_LENGTH and min(m, n) in _NARROW
+        return plain * _TALL_PENALTY if is_tall and not tall.by_columns else plain
+    # Odd columns an even number apart get large tiles, and k is not split however few those are.
+    if a.dtype.itemsize == 8 and a.by_columns and not a.strides[1] % 2 and a.aligned:
+        is_weak = m % 2 and not b.by_columns and is_aligned(b)
+        return max(plain, _PLAIN_CALL + _UNSPLIT_STEP * k) if is_weak else plain
+    return plain
 
 
 def padded_time(padding: Padding, converted: list[bool]) -> float:

@@ -50,6 +50,12 @@ def test_many_long_odd_rows_times_a_few_columns_are_padded():
     assert planned(HOPPER, *matrices(42048, 16, 1281, turned="b")).route != "ragged"
 
 
+def test_odd_float64_columns_an_even_number_apart_are_padded():
+    a, b = matrices(431, 456, 2632, "float64", "a")
+    assert planned(HOPPER, a, b).route == "gemm"
+    assert planned(HOPPER, a._replace(strides=(1, 434)), b).route == "ragged"
+
+
 def test_float64_needs_more_to_gain_where_the_result_is_one_wave_of_blocks():
     assert planned(HOPPER, *matrices(1277, 1554, 858, "float64", "a")).route == "gemm"
 

@@ -17,7 +17,7 @@ from gpuarray._gemm.padding_costs import (
     mirror_time,
     padded_time,
     plain_time,
-    tall_penalty,
+    with_weak_spots,
 )
 from gpuarray._gemm.pipeline import through_blas, why_not_blas
 from gpuarray._gemm.precision import Entry, why_no_hardware
@@ -70,7 +70,8 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         return "all rows are aligned"
 
     plain = plain_time(result, problem.k, dtype.itemsize, aligned_to)
-    plain *= 1 if result.shape[:-2] else tall_penalty(a, b, aligned_to)
+    if len(result.shape) == 2:
+        plain = with_weak_spots(plain, as_called[0], as_called[1], aligned_to)
     schemes = [Scheme(a.by_columns, b.by_columns)]
     if plain > QUICKEST:
         # Transposing the smaller operand may change which sizes are padded, and spare the larger.
