@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _THINNEST = 8  # below this, nearly all of a tile would be padding
 _LONG = 4096  # a k from which a few tiles would keep the rest of the device idle for long
-_SECTOR, _CACHED = 32, 48 << 20  # bytes
+_SECTOR, _CACHED = 32, 32 << 20  # bytes
 _WRITE_BOUND = {1: 0, 2: 3, 4: 12, 8: 4}  # by an entry's bytes, the longest k that waits for memory
 
 
