@@ -51,6 +51,7 @@ _SPLIT_TAIL = 5  # a call that is no batch fills its last wave by splitting k
 _HOST_CALL, _HOST_LAUNCH = 7, 4.5
 _SLOW_UPDATE = 8192  # n, by which it has lost a fifth of its rate
 _SHORTEST_UPDATE = 400  # k, below which the routine for a triangle takes a slow kernel
+_FEWEST_WAVES = 1.2  # one tile to a multiprocessor hides no latency
 _UNIT = 128
 
 
@@ -103,7 +104,7 @@ class Costs:
         if problem.n < update.smallest or problem.k < _SHORTEST_UPDATE:
             return None
         share = triangle_tiles(problem.n, update.tile) / multiprocessors
-        waves = share if update.shrinks and share < 1 else ceil(share)
+        waves = share if update.shrinks and share < 1 else max(ceil(share), _FEWEST_WAVES)
         terms = (waves + 0.2) * multiprocessors * update.tile**2 * problem.k
         slowdown = 1 + 0.25 * min(problem.n / _SLOW_UPDATE, 1) ** 2
         time = self.parts * self.speed.call + slowdown * terms / update.rate
