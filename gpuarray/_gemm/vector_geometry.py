@@ -18,9 +18,8 @@ _QUICK_STEPS = 8  # take less time than a second launch
 _BUSY_STEPS = 4  # repay joining a team's sums
 _MOST_STEPS = 256  # keep a thread's sum accurate
 _LONG_ROW = 256  # terms that keep a tile's lanes busy, however narrow it is
-_SINGLY = 16  # packs in a row of the widest sums, from which it needs no other beside it
+_BULKY_ROW = 16  # large elements that keep a team busy with no other row beside them
 _QUICK_MERGE = 8 * THREADS  # parts that are merged in one step
-_EIGHT = 0
 _WAVES = 4  # after so many, the last matters little
 _MOST_THREADS = 1024
 _LINE = 128  # bytes that neighbouring threads should read together
@@ -34,11 +33,9 @@ class _Splitting(NamedTuple):
     most: int
 
 
-_FEW_SUMS, _MANY_SUMS, _SEVERAL_VECTORS = (
-    _Splitting(3, 2, 8),
-    _Splitting(16, 1, 4),
-    _Splitting(64, 1, 4),
-)
+_FEW_SUMS = _Splitting(3, 2, 8)
+_MANY_SUMS = _Splitting(16, 1, 4)
+_SEVERAL_VECTORS = _Splitting(64, 1, 4)
 
 
 class Geometry(NamedTuple):
@@ -106,16 +103,11 @@ def _takes_rows_singly(work: Work, spec: VectorSpec, device: Capabilities) -> bo
     is_full = spec.width * spec.matrix.itemsize == 16
     if work.paired or rows <= 2 * _period(spec, work.rows.strides[MATRIX]) - (not is_full):
         return True
-    if spec.sum_bytes == 16 and packs >= _SINGLY and work.terms.strides[MATRIX] == 1:
-        return True  # four rows' sums would leave too few registers for loads
-    if (
-        _EIGHT
-        and spec.matrix.itemsize == 8
-        and not is_full
-        and packs >= _EIGHT
-        and work.terms.strides[MATRIX] == 1
-    ):
-        return True
+    is_bulky = spec.sum_bytes == 16 or (
+        spec.matrix.itemsize == 8 and not is_full and work.nbytes > _CACHED
+    )
+    if is_bulky and packs >= _BULKY_ROW and work.terms.strides[MATRIX] == 1:
+        return True  # four rows would leave too few registers for loads in flight
     waves = work.matrices * rows / _wave(spec, THREADS, device)
     if work.nbytes <= _CACHED:
         return waves < 2 and packs > THREADS

@@ -22,7 +22,6 @@ _Run = Callable[[ndarray, ndarray, ndarray, Any], None]
 
 # A matrix from which one more launch, to close the gaps in x, is repaid.
 _GATHERING_BYTES, _GATHERING_ROWS = 24 << 20, 16
-_ALIGNING_BYTES = 1 << 60
 
 
 class VectorProduct:
@@ -68,8 +67,6 @@ def _gains_by_gathering(work: Work) -> bool:
         return (
             work.aligned_width(X, 16) < work.aligned_width(MATRIX, 16) or work.terms.strides[X] != 1
         )
-    if work.aligned_width(X, 2) < work.aligned_width(MATRIX, 2) and work.nbytes >= _ALIGNING_BYTES:
-        return True
     return work.terms.strides[X] != 1 and work.terms.size > 16 and work.nbytes >= _GATHERING_BYTES
 
 

@@ -15,12 +15,11 @@ class VectorSpec(NamedTuple):
     threads are of different teams. A block, whose teams make a tile, takes one chunk of the sums.
 
     Words: addresses of both operands and of the output, which is MergeSpec's parts if there are
-    several splits; which operand is the matrix; the offset past its last byte; its
-    rows and their length; vectors; groups in a
-    matrix; teams; tiles; spread; the steps after which a ragged matrix's alignment repeats; chunk;
-    splits; outputs; the matrix's and x's strides along a sum; x's and the output's between vectors;
-    the matrix's, x's and the output's between rows; for each batch axis, its size and those three
-    strides. The output's count elements, and the others bytes.
+    several splits; which operand is the matrix; the offset past its last byte; its rows and their
+    length; vectors; groups in a matrix; teams; tiles; spread; the steps after which a ragged
+    matrix's alignment repeats; chunk; splits; outputs; the matrix's and x's strides along a sum;
+    x's and the output's between vectors; the matrix's, x's and the output's between rows; for each
+    batch axis, its size and those three strides. The output's count elements, and the others bytes.
     """
 
     matrix: DType
