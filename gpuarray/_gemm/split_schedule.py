@@ -8,7 +8,7 @@ from gpuarray._core.axes import ceiling_divide
 from gpuarray._kernels.split_specs import CHUNK, PANEL, PIECE_BYTES, RECORD_BYTES
 
 # Microseconds on an H100, at the clock that it holds under this load.
-_PRODUCT_TIME = 0.345  # for one product of pieces, over one chunk of a tile
+_PRODUCT_TIME = 0.36  # for one product of pieces, over one chunk of a tile
 _TILE_TIME = 5.0  # to start a tile and store it
 _PART_TIME = 0.09  # to write one part of a cut tile and read it back
 _GATHER_TIME = 4.0
