@@ -63,8 +63,8 @@ def why_slower(problem: Problem, size: int, capabilities: Capabilities) -> str |
 
 def _shortest_in_stack(narrow: int, wide: int, inner: bool, half: bool, double: bool) -> float:
     """Our blocks pay a fixed price for each matrix, and BLAS has matrix units for these types."""
-    if inner and (wide > 8 if double else half and narrow * wide > 256):
+    if inner and double and wide > 8:
         return inf
     if narrow * wide > 256:
-        return 1024
+        return inf if half or double else 1024
     return 200 if half or (double and inner) else 128

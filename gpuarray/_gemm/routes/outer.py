@@ -15,6 +15,7 @@ from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import EXACT
 
 _DEPTH = 12
+_SHALLOW = 8  # a k up to which half a tile still beats BLAS
 _NARROWEST = 32
 # By the bytes of an entry: a tile's rows, and a thread's rows and columns.
 _TILES = {2: (128, 4, 8), 4: (128, 8, 4), 8: (128, 4, 4), 16: (64, 4, 2)}
@@ -34,8 +35,10 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
 
     size, slower = problem.result.itemsize, None
     rows, height, width = _TILES[size]
-    if n < 16 * width:
-        slower = "the result would not fill half a tile"
+    columns = 32 * width
+    forgiving = k <= _SHALLOW and (m >= rows or not problem.batch)
+    if n < (columns // 2 if forgiving else columns):
+        slower = "too much of a tile would be empty"
     elif k == 1 and size > 4:
         slower = "BLAS writes such an outer product at the speed of memory"
 
@@ -48,7 +51,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         spec = OuterSpec(
             a.dtype, b.dtype, problem.result, _DEPTH, rows, height, width, piece, len(axes)
         )
-        grid = (ceiling_divide(m, rows), ceiling_divide(n, 32 * width), prod(problem.batch))
+        grid = (ceiling_divide(m, rows), ceiling_divide(n, columns), prod(problem.batch))
         words = (m, n, k, *grid, *a_strides[-2:], *b_strides[-2:], *space_words(axes))
         return Launcher("outer kernel", SingleLaunch(context, spec, prod(grid), words))
 
