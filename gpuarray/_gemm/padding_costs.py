@@ -26,14 +26,14 @@ _PAIRS = {2: _Rates(169e6, 2.6e6), 4: _Rates(97e6, 3e6)}
 # The gain to be estimated, since BLAS's own choices scatter about these figures.
 _MARGINS = {2: 1.25, 4: 1.25, 8: 1.12}
 # More in float64 for a result of no more elements than one wave of blocks, which may be half idle.
-_WAVE, _WAVE_MARGIN = 2**21, 0.1
+_WAVE, _WAVE_MARGIN = 132 * 128**2, 0.1
 
 _TILE, _SMALL_TILE = 64, 16
 # For each step along k, which BLAS does not split for a stack.
 _TILE_STEP, _SMALL_TILE_STEP, _ALIGNED_STEP = 0.01, 0.005, 0.0015
 
 _TALL_ROWS, _TALL_LENGTH, _NARROW, _TALL_PENALTY = 12_000, 900, range(33, 129), 1.7
-_UNSPLIT_STEP = 0.087
+_LARGE_TILE, _UNSPLIT_STEP = 128, 0.092
 
 _REALIGNED, _TRANSPOSED, _FINISHED = 1.85e6, 1.05e6, 0.95e6  # bytes written
 _MIRRORED = 2.5e6  # bytes of the result
@@ -71,7 +71,8 @@ def with_weak_spots(plain: float, a: Operand, b: Operand, aligned_to: int) -> fl
     # Odd columns an even number apart get large tiles, and k is not split however few those are.
     if a.dtype.itemsize == 8 and a.by_columns and not a.strides[1] % 2 and a.aligned:
         is_weak = m % 2 and not b.by_columns and is_aligned(b)
-        return max(plain, _PLAIN_CALL + _UNSPLIT_STEP * k) if is_weak else plain
+        waves = ceiling_divide(padded(m, _LARGE_TILE) * padded(n, _LARGE_TILE), _WAVE)
+        return max(plain, _PLAIN_CALL + _UNSPLIT_STEP * k * waves) if is_weak else plain
     return plain
 
 

@@ -54,6 +54,8 @@ def test_odd_float64_columns_an_even_number_apart_are_padded():
     a, b = matrices(431, 456, 2632, "float64", "a")
     assert planned(HOPPER, a, b).route == "gemm"
     assert planned(HOPPER, a._replace(strides=(1, 434)), b).route == "ragged"
+    a, b = matrices(747, 3464, 857, "float64", "a")  # a second wave of blocks, mostly idle
+    assert planned(HOPPER, a._replace(strides=(1, 748)), b).route == "ragged"
 
 
 def test_float64_needs_more_to_gain_where_the_result_is_one_wave_of_blocks():
