@@ -7,6 +7,7 @@ from gpuarray._cuda import driver, gates, rtc
 from gpuarray._cuda.libraries import install_command, load_libraries, load_optional
 from gpuarray._gpu.backend import GpuBlas, Toolchain
 from gpuarray._kernels.recipe import Spec
+from gpuarray._kernels.user import UserSpec
 from gpuarray._runtime.backend import Backend
 from gpuarray._runtime.capabilities import Capabilities, dotted
 from gpuarray._runtime.errors import DeviceError
@@ -30,11 +31,13 @@ class CudaBackend(driver.CudaDevice, Backend):
         self.blas = GpuBlas(self, libraries.blas, libraries.lt, *workspaces)
         self._toolchain = toolchain(libraries.nvrtc, self.capabilities)
 
-    def kernel(self, spec: Spec) -> Kernel:
-        early = hasattr(spec, "starts_early") and "early_start" in self.capabilities.shortcuts
-        group_memory = spec.recipe().group_memory if hasattr(spec, "recipe") else 0
-        tools = for_warp_groups(self._toolchain) if group_memory else self._toolchain
-        return self.load_kernel(*tools.build(spec), early, group_memory)
+    def kernel(self, spec: Spec | UserSpec) -> Kernel:
+        if isinstance(spec, UserSpec):
+            return self.load_kernel(*self._toolchain.build(spec))
+        recipe = spec.recipe()
+        early = recipe.starts_early and "early_start" in self.capabilities.shortcuts
+        tools = for_warp_groups(self._toolchain) if recipe.group_memory else self._toolchain
+        return self.load_kernel(*tools.build(spec), early, recipe.group_memory)
 
     def open_solver(self) -> "Solver":
         from gpuarray._cuda.solver import open_solver

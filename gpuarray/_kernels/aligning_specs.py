@@ -14,9 +14,5 @@ class RealignSpec(NamedTuple):
 
     turns: int  # lines of the target that a thread writes
 
-    @property
-    def starts_early(self) -> bool:
-        return True
-
     def recipe(self) -> Recipe:
-        return Recipe("realign")
+        return Recipe("realign", starts_early=True)

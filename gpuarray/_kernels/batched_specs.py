@@ -65,11 +65,11 @@ class BatchedSpec(NamedTuple):
     conjugated: bool
     stagings: tuple[Staging, ...]  # of a, b and the output
 
-    @property
-    def starts_early(self) -> bool:
-        return True
-
     def recipe(self) -> Recipe:
         lists = [", ".join([str(int(field)) for field in staging]) for staging in self.stagings]
         names = ("A_STAGING", "B_STAGING", "OUTPUT_STAGING")
-        return Recipe("multiply_add staged_group batched", dict(zip(names, lists, strict=True)))
+        return Recipe(
+            "multiply_add staged_group batched",
+            dict(zip(names, lists, strict=True)),
+            starts_early=True,
+        )

@@ -28,12 +28,8 @@ class CutLimbsSpec(NamedTuple):
     block_lines: int
     batch_ndim: int
 
-    @property
-    def starts_early(self) -> bool:
-        return True
-
     def recipe(self) -> Recipe:
-        return Recipe("limbs cut_limbs", {"DEPTH": str(CUT_DEPTH)})
+        return Recipe("limbs cut_limbs", {"DEPTH": str(CUT_DEPTH)}, starts_early=True)
 
 
 class JoinLimbsSpec(NamedTuple):
@@ -46,12 +42,12 @@ class JoinLimbsSpec(NamedTuple):
     output: DType
     weights: int
 
-    @property
-    def starts_early(self) -> bool:
-        return True
-
     def recipe(self) -> Recipe:
-        return Recipe("limbs join_limbs", {"ROWS": str(JOIN_ROWS), "COLUMNS": str(JOIN_COLUMNS)})
+        return Recipe(
+            "limbs join_limbs",
+            {"ROWS": str(JOIN_ROWS), "COLUMNS": str(JOIN_COLUMNS)},
+            starts_early=True,
+        )
 
 
 class LimbTilesSpec(NamedTuple):
@@ -75,9 +71,5 @@ class LimbTilesSpec(NamedTuple):
     resident: int  # blocks that a multiprocessor should have registers for
     batch_ndim: int
 
-    @property
-    def starts_early(self) -> bool:
-        return True
-
     def recipe(self) -> Recipe:
-        return Recipe("limbs limb_tiles", {"DEPTH": str(TILE_DEPTH)})
+        return Recipe("limbs limb_tiles", {"DEPTH": str(TILE_DEPTH)}, starts_early=True)

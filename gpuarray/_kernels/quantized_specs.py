@@ -51,15 +51,13 @@ class QuantizeSpec(NamedTuple):
     tiled: bool
     masked: bool  # columns with a nonzero byte in the mask count as zero
 
-    starts_early = True
-
     def recipe(self) -> Recipe:
         bound, floor = bound_and_floor(self.code, self.codes)
         limits = {"BOUND": bound, "FLOOR": floor, "LARGEST_MAGNITUDE": LARGEST_MAGNITUDE}
         definitions = {name: float_literals([value]) for name, value in limits.items()}
         if self.code is Code.NF4:
             definitions["NF4_BOUNDARIES"] = float_literals(NF4_BOUNDARIES)
-        return Recipe("patch codes quantize", definitions)
+        return Recipe("patch codes quantize", definitions, starts_early=True)
 
 
 class DequantizeSpec(NamedTuple):
@@ -144,11 +142,13 @@ class ThinSpec(NamedTuple):
     whole: bool  # W is a whole number of steps wide, and of a warp's rows high
     blockwise: bool  # byte codes whose scales change every 128 columns
 
-    starts_early = True
-
     def recipe(self) -> Recipe:
         weights = "thin_bytes" if self.code is Code.BYTE else "thin_nibbles"
-        return Recipe(f"codes epilogue thin_layout {weights} thin", _nibble_values(self.code))
+        return Recipe(
+            f"codes epilogue thin_layout {weights} thin",
+            _nibble_values(self.code),
+            starts_early=True,
+        )
 
 
 def _nibble_values(code: Code) -> dict[str, str]:

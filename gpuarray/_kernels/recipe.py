@@ -15,13 +15,11 @@ class Recipe(NamedTuple):
     operations: tuple[str, ...] = ()  # whose `op_<name>` functions it calls
     # Dynamic shared memory. Only a kernel of warp groups has any, and it gets their instructions.
     group_memory: int = 0
+    starts_early: bool = False  # it calls follow_earlier_kernel() before it touches memory
 
 
 class Spec(Protocol):
-    """A named tuple. Each of its numbers and dtypes becomes a macro named after the field.
-
-    The class sets `starts_early` if its kernel calls follow_earlier_kernel() before touching memory.
-    """
+    """A named tuple. Each of its numbers and dtypes becomes a macro named after the field."""
 
     def _asdict(self) -> dict[str, Any]: ...
 

@@ -53,10 +53,6 @@ class SkinnyRowsSpec(NamedTuple):
     units: bool = False  # whether warps multiply on matrix units, which needs "warp_tiles"
     batch_ndim: int = 1
 
-    @property
-    def starts_early(self) -> bool:
-        return True
-
     def recipe(self) -> Recipe:
         definitions = self.tall.definitions("TALL") | self.output.definitions("OUTPUT")
         definitions |= {"OPERAND_TYPE": "TALL_TYPE", "RESULT_TYPE": "OUTPUT_TYPE"}
@@ -85,10 +81,6 @@ class SkinnyInnerSpec(NamedTuple):
     hermitian: bool = False
     batch_ndim: int = 1
 
-    @property
-    def starts_early(self) -> bool:
-        return True
-
     def recipe(self) -> Recipe:
         definitions = self.x.definitions("X") | self.y.definitions("Y")
         return _recipe("skinny_inner", self.units, definitions | {"OPERAND_TYPE": "X_TYPE"})
@@ -114,14 +106,11 @@ class OuterSpec(NamedTuple):
     piece: int
     batch_ndim: int = 1
 
-    @property
-    def starts_early(self) -> bool:
-        return True
-
     def recipe(self) -> Recipe:
-        return Recipe("multiply_add outer")
+        return Recipe("multiply_add outer", starts_early=True)
 
 
 def _recipe(kernel: str, units: bool, definitions: dict[str, str]) -> Recipe:
     arithmetic = f"{kernel}_by_{'warps' if units else 'threads'}"
-    return Recipe(f"multiply_add skinny_terms skinny_panel {arithmetic} {kernel}", definitions)
+    files = f"multiply_add skinny_terms skinny_panel {arithmetic} {kernel}"
+    return Recipe(files, definitions, starts_early=True)

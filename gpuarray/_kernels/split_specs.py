@@ -37,10 +37,8 @@ class SplitPackSpec(NamedTuple):
     b: DType
     measures: bool
 
-    starts_early = True
-
     def recipe(self) -> Recipe:
-        return Recipe("split_layout split_source split_pack", _SIZES)
+        return Recipe("split_layout split_source split_pack", _SIZES, starts_early=True)
 
 
 class SplitMultiplySpec(NamedTuple):
@@ -51,15 +49,15 @@ class SplitMultiplySpec(NamedTuple):
     is_complex: bool
     batch_ndim: int
 
-    starts_early = True
-
     def recipe(self) -> Recipe:
         stage_bytes = 3 * self.pieces * PIECE_BYTES + 16  # three units and two barriers
         staging_bytes = 8 * 8 * _STAGING_WIDTH * self.real.itemsize  # 8 rows for each of 8 warps
         stages = (_SHARED_BYTES - staging_bytes) // stage_bytes
         definitions = _SIZES | {"STAGES": str(stages), "STAGING_WIDTH": str(_STAGING_WIDTH)}
         files = "split_layout split_tiles split_store split_multiply"
-        return Recipe(files, definitions, group_memory=stages * stage_bytes + staging_bytes)
+        return Recipe(
+            files, definitions, group_memory=stages * stage_bytes + staging_bytes, starts_early=True
+        )
 
 
 class SplitWholeSpec(NamedTuple):
@@ -72,10 +70,10 @@ class SplitWholeSpec(NamedTuple):
     a: DType
     b: DType
 
-    starts_early = True
-
     def recipe(self) -> Recipe:
-        return Recipe("split_layout split_source split_tiles split_whole", _SIZES)
+        return Recipe(
+            "split_layout split_source split_tiles split_whole", _SIZES, starts_early=True
+        )
 
 
 class SplitGatherSpec(NamedTuple):
@@ -86,7 +84,5 @@ class SplitGatherSpec(NamedTuple):
     is_complex: bool
     batch_ndim: int
 
-    starts_early = True
-
     def recipe(self) -> Recipe:
-        return Recipe("split_layout split_tiles split_gather", _SIZES)
+        return Recipe("split_layout split_tiles split_gather", _SIZES, starts_early=True)

@@ -20,12 +20,8 @@ class MirrorSpec(NamedTuple):
     block: int  # threads
     adds: bool = False  # the source is a stack of parts, whose sum is the one output
 
-    @property
-    def starts_early(self) -> bool:
-        return True
-
     def recipe(self) -> Recipe:
-        return Recipe("multiply_add mirror_tile mirror")
+        return Recipe("multiply_add mirror_tile mirror", starts_early=True)
 
 
 class GramSpec(NamedTuple):

@@ -28,12 +28,12 @@ class TinySumsSpec(NamedTuple):
     ndim: int
     wide: bool  # some offset does not fit 32 bits
 
-    @property
-    def starts_early(self) -> bool:
-        return True
-
     def recipe(self) -> Recipe:
-        return Recipe("multiply_add extents tiny tiny_sums", {"MOST_THREADS": str(MOST_THREADS)})
+        return Recipe(
+            "multiply_add extents tiny tiny_sums",
+            {"MOST_THREADS": str(MOST_THREADS)},
+            starts_early=True,
+        )
 
 
 class TinyTilesSpec(NamedTuple):
@@ -48,9 +48,7 @@ class TinyTilesSpec(NamedTuple):
     ndim: int
     wide: bool  # some offset does not fit 32 bits
 
-    @property
-    def starts_early(self) -> bool:
-        return True
-
     def recipe(self) -> Recipe:
-        return Recipe("multiply_add extents tiny tiny_tiles", {"TILE": str(TILE)})
+        return Recipe(
+            "multiply_add extents tiny tiny_tiles", {"TILE": str(TILE)}, starts_early=True
+        )

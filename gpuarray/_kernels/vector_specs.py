@@ -43,16 +43,12 @@ class VectorSpec(NamedTuple):
     resident: int = 4  # blocks that a multiprocessor is to hold, which sets a thread's registers
 
     @property
-    def starts_early(self) -> bool:
-        return True
-
-    @property
     def sum_bytes(self) -> int:
         return max(self.factor.itemsize, 4)
 
     def recipe(self) -> Recipe:
         kernel = "vector_across" if self.across else "vector_along"
-        return Recipe(f"arithmetic multiply_add vector_terms {kernel}")
+        return Recipe(f"arithmetic multiply_add vector_terms {kernel}", starts_early=True)
 
 
 class MergeSpec(NamedTuple):
@@ -64,9 +60,5 @@ class MergeSpec(NamedTuple):
     sum: DType  # a type whose Accumulator the parts are
     output: DType
 
-    @property
-    def starts_early(self) -> bool:
-        return True
-
     def recipe(self) -> Recipe:
-        return Recipe("multiply_add merge_sums")
+        return Recipe("multiply_add merge_sums", starts_early=True)

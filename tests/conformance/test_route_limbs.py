@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpuarray as ga
-from gpuarray._gemm import limb_layout
+from gpuarray._gemm.integers import layout as limb_layout
 from gpuarray._gemm.routes import tiled
 
 from .compare import assert_equal

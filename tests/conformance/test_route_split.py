@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import gpuarray as ga
-from gpuarray._gemm import split_schedule
 from gpuarray._gemm.routes import split
+from gpuarray._gemm.split import schedule as split_schedule
 
 from .routes import answer_of, through
 
@@ -91,7 +91,7 @@ def test_complex_triangles(rng):
 @pytest.mark.parametrize(("m", "n", "k"), [(300, 33, 1100), (130, 130, 17 * 32)])
 def test_whole_waves_and_sums_of_several_segments(rng, monkeypatch, m, n, k):
     jobs_of = split_schedule.jobs_of
-    monkeypatch.setattr("gpuarray._gemm.split_launches.jobs_of", lambda slab, _: jobs_of(slab, 2))
+    monkeypatch.setattr("gpuarray._gemm.split.launches.jobs_of", lambda slab, _: jobs_of(slab, 2))
     check(ga.asarray(normal(rng, m, k)), ga.asarray(normal(rng, k, n)))
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import gpuarray as ga
-from gpuarray._gemm.gram import tilings
+from gpuarray._gemm.symmetric.gram import tilings
+from gpuarray._gemm.symmetric.triangle import Halves, Panels
 from gpuarray._gemm.table import ROUTES
-from gpuarray._gemm.triangle import Halves, Panels
 from gpuarray._runtime.errors import DeclinedError
 
 from .compare import assert_equal

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpuarray as ga
-from gpuarray._gemm import vector_geometry, vector_launch
+from gpuarray._gemm.vector import geometry as vector_geometry, launches as vector_launch
 
 from .compare import assert_equal
 from .data import ALL_DTYPES, FP8, eps, random_values, small_integers, widen

@@ -8,7 +8,8 @@ import pytest
 import emulator
 import gpuarray as ga
 from gpuarray._core.product import forget_plans
-from gpuarray._gemm import integer_costs, table
+from gpuarray._gemm import table
+from gpuarray._gemm.integers import costs as integer_costs
 
 from .support import (
     CUBLAS_STATUS_NOT_SUPPORTED,

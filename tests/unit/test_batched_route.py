@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gpuarray._gemm.groups import plan_launch
+from gpuarray._gemm.batched.groups import plan_launch
 
 from .described import HOPPER, amd, operand, planned, posed
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from gpuarray._gemm.choice import scratch_limit
-from gpuarray._gemm.digits import limbs_of
-from gpuarray._gemm.limb_layout import lay_out
+from gpuarray._gemm.integers.digits import limbs_of
+from gpuarray._gemm.integers.layout import lay_out
 from unit.described import HOPPER, amd, nvidia, operand, planned, posed
 
 

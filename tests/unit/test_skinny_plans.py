@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gpuarray._gemm.problem import Operand
-from gpuarray._gemm.skinny_tiles import inner_spec, panel_of, rows_spec
+from gpuarray._gemm.skinny.tiles import inner_spec, panel_of, rows_spec
 
 from .described import HOPPER, amd, operand, planned
 

@@ -9,7 +9,7 @@ from hypothesis import given, strategies as st
 from gpuarray._gemm.choice import scratch_limit
 from gpuarray._gemm.plan import plan
 from gpuarray._gemm.problem import Operand, pose
-from gpuarray._gemm.split_schedule import Slab, fitted, jobs_of, scratch_bytes, slabs_of
+from gpuarray._gemm.split.schedule import Slab, fitted, jobs_of, scratch_bytes, slabs_of
 from gpuarray._gemm.terms import Epilogue, Request
 
 from .described import HOPPER, amd, nvidia
@@ -79,7 +79,7 @@ def test_slabs_cover_the_product_and_each_fits(matrices, m, n, k, parts, is_tria
     for slab in set(slabs):
         jobs = jobs_of(slab, 132)
         assert (
-            slab.packed_bytes + (jobs.parts + min(jobs.count, 132)) * slab.tile_bytes
+            slab.packed_bytes + (jobs.parts + min(jobs.total, 132)) * slab.tile_bytes
             <= scratch_bytes(most, 132)
             <= 1 << 29
         )

@@ -9,7 +9,7 @@ from gpuarray._gemm.choice import scratch_limit
 from gpuarray._gemm.mirror import needs_no_mirror
 from gpuarray._gemm.plan import plan
 from gpuarray._gemm.problem import pose
-from gpuarray._gemm.triangle import Halves, Panels
+from gpuarray._gemm.symmetric.triangle import Halves, Panels
 from unit.described import HOPPER, amd, nvidia, operand
 
 

@@ -44,7 +44,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         return f"precision {problem.precision!r} asks for rounded operands"
 
     def bind(context: Context, variant: None) -> Launcher:
-        from gpuarray._gemm.groups import plan_launch
+        from gpuarray._gemm.batched.groups import plan_launch
 
         spec, blocks, words = plan_launch(problem)
         return Launcher("batched kernel", SingleLaunch(context, spec, blocks, words, spec.block))

@@ -15,9 +15,9 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         return "it is for integers and bools"
     if "int8" in capabilities.closed_gates:
         return capabilities.closed_gates["int8"]
-    from gpuarray._gemm.digits import limbs_of
-    from gpuarray._gemm.integer_costs import blas_time, dots_time, tiled_times
-    from gpuarray._gemm.limb_layout import lay_out
+    from gpuarray._gemm.integers.costs import blas_time, dots_time, tiled_times
+    from gpuarray._gemm.integers.digits import limbs_of
+    from gpuarray._gemm.integers.layout import lay_out
 
     limbs = limbs_of(problem.a.dtype, problem.b.dtype, problem.result)
     layout = lay_out(problem, limbs, capabilities)
@@ -25,7 +25,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         return f"it would take over {_MOST_PANELS} panels"
 
     def bind(context: Context, variant: None) -> Launcher:
-        from gpuarray._gemm.limb_panels import bind_panels
+        from gpuarray._gemm.integers.panels import bind_panels
 
         return bind_panels(context, problem, layout)
 

@@ -10,8 +10,10 @@ from gpuarray._gemm.alignment import LINE, alignment, by_rows
 from gpuarray._gemm.calls import is_expressible
 from gpuarray._gemm.choice import Choice, Launcher, scratch_limit
 from gpuarray._gemm.mirror import needs_no_mirror
-from gpuarray._gemm.padding import Padding, Phases, Scheme, folded
-from gpuarray._gemm.padding_costs import (
+from gpuarray._gemm.pipeline import through_blas, why_not_blas
+from gpuarray._gemm.precision import Entry, why_no_hardware
+from gpuarray._gemm.problem import Operand, Problem
+from gpuarray._gemm.ragged.costs import (
     QUICKEST,
     margin,
     mirror_time,
@@ -19,9 +21,7 @@ from gpuarray._gemm.padding_costs import (
     plain_time,
     with_weak_spots,
 )
-from gpuarray._gemm.pipeline import through_blas, why_not_blas
-from gpuarray._gemm.precision import Entry, why_no_hardware
-from gpuarray._gemm.problem import Operand, Problem
+from gpuarray._gemm.ragged.padding import Padding, Phases, Scheme, folded
 from gpuarray._gemm.staging import Stage, converted, plain_stages, sources, staged_layout
 from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.context import Context
@@ -91,7 +91,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
     variants = tuple(sorted(times, key=times.__getitem__))
 
     def bind(context: Context, scheme: Scheme) -> Launcher:
-        from gpuarray._gemm.padded_product import in_panels
+        from gpuarray._gemm.ragged.launches import in_panels
 
         whole, panel = ways[scheme]
         if is_piped:

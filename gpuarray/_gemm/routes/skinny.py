@@ -9,7 +9,7 @@ from math import prod
 from gpuarray._gemm.choice import Choice, Launcher, scratch_limit
 from gpuarray._gemm.precision import Entry
 from gpuarray._gemm.problem import Problem
-from gpuarray._gemm.skinny_borders import why_slower
+from gpuarray._gemm.skinny.borders import why_slower
 from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.context import Context
 
@@ -46,11 +46,11 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         variants.insert(0 if narrow * wide > reuse * (narrow + wide) else 1, "warps")
 
     def bind(context: Context, variant: str) -> Launcher:
-        from gpuarray._gemm import skinny_launch
+        from gpuarray._gemm.skinny import launches
 
         if inner:
-            return skinny_launch.bind_inner(context, problem, most_shares, variant == "warps")
-        return skinny_launch.bind_rows(context, problem, n == length, variant == "warps")
+            return launches.bind_inner(context, problem, most_shares, variant == "warps")
+        return launches.bind_rows(context, problem, n == length, variant == "warps")
 
     slower = why_slower(problem, size, capabilities)
     return Choice(entry.name, bind, tuple(variants), slower=slower, scratch=scratch)

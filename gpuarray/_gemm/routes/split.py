@@ -35,7 +35,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         return "its kernel needs compute capability 9.0"
 
     # Imported late, so that a program with no large products starts sooner.
-    from gpuarray._gemm import split_schedule as schedule
+    from gpuarray._gemm.split import schedule
 
     problem = _folded(problem)
     parts = 2 if problem.result.kind == "c" else 1
@@ -58,7 +58,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
     pays = share < _MARGIN
 
     def bind(context: Context, variant: None) -> Launcher:
-        from gpuarray._gemm.split_launches import launches
+        from gpuarray._gemm.split.launches import launches
 
         return Launcher("split kernels", launches(context, problem, whole, most))
 

@@ -30,7 +30,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         return "the result has no triangles"
 
     # Imported late, so that a program with no such products starts sooner.
-    from gpuarray._gemm import gram, rank_update, triangle
+    from gpuarray._gemm.symmetric import gram, rank_update, triangle
 
     on_host = capabilities.multiprocessors == 1
     parts = 1 if on_host else triangle.parts_of_k(problem)
@@ -47,7 +47,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         count = 4 if problem.symmetry == "hermitian" and problem.n >= _HOST_PANELS_FROM else 1
         return Choice(entry.name, bind, (triangle.Panels(count, 8),))
 
-    from gpuarray._gemm.triangle_costs import Costs
+    from gpuarray._gemm.symmetric.costs import Costs
 
     costs, scratch = (
         Costs(problem, entry, capabilities),

@@ -18,7 +18,7 @@ from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import EXACT, INT32
 
 if TYPE_CHECKING:
-    from gpuarray._gemm.integer_costs import Tiling
+    from gpuarray._gemm.integers.costs import Tiling
 
 _THINNEST = 8  # below this, nearly all of a tile would be padding
 _LONG = 4096  # a k from which a few tiles would keep the rest of the device idle for long
@@ -35,14 +35,14 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
     def bind(context: Context, tiling: "Tiling | None") -> Launcher:
         if tiling is None:
             return _bind_plain(context, problem)
-        from gpuarray._gemm.limb_tiles import bind_tiles
+        from gpuarray._gemm.integers.tiles import bind_tiles
 
         return bind_tiles(context, problem, tiling)
 
     slower = _why_plain_is_slower(problem, tiles, capabilities)
     if "warp_tiles" not in capabilities.shortcuts:
         return Choice(entry.name, bind, slower=slower)
-    from gpuarray._gemm.integer_costs import dots_time, tiled_times
+    from gpuarray._gemm.integers.costs import dots_time, tiled_times
 
     times = tiled_times(problem, capabilities)
     variants = tuple(times)

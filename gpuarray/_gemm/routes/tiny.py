@@ -27,7 +27,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         return f"precision {problem.precision!r} asks for rounded operands"
     if entry.feature == "fp8":
         return "FP8 is left to the matrix units"
-    from gpuarray._gemm.tiny_launches import Sums, Tiles
+    from gpuarray._gemm.tiny.launches import Sums, Tiles
 
     kernels: dict[str, Sums | Tiles] = {"sums": Sums(problem, capabilities)}
     # Only the first conjugates, and rounds a complex entry as it does the entry's mirror image.

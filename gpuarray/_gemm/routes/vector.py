@@ -14,7 +14,7 @@ from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.dtypes import COMPLEX64, EXACT, FLOAT32, FP8
 
 if TYPE_CHECKING:
-    from gpuarray._gemm.vector_launch import VectorProduct
+    from gpuarray._gemm.vector.launches import VectorProduct
 
 _MOST_VECTORS = 8
 _LARGE_SIDE = 128  # of a matrix that is worth several vectors
@@ -31,7 +31,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         return "it takes no rounded or FP8 operands"
 
     # Imported late, so that a program with no use for it starts sooner.
-    from gpuarray._gemm.vector_launch import VectorProduct
+    from gpuarray._gemm.vector.launches import VectorProduct
 
     product = VectorProduct(problem, entry.types[0], capabilities)
     if problem.symmetry == "hermitian" and not product.work.paired:

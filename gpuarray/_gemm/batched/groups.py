@@ -5,7 +5,7 @@ from math import gcd, prod
 from typing import NamedTuple
 
 from gpuarray._core.axes import Axis, ceiling_divide, merged, space_words
-from gpuarray._gemm.banks import Access, Arrangement, arranged
+from gpuarray._gemm.batched.banks import Access, Arrangement, arranged
 from gpuarray._gemm.problem import Operand, Problem
 from gpuarray._kernels.batched_specs import BatchedSpec, Staging
 

@@ -1,14 +1,16 @@
 """The launches of a split product: measure and pack, multiply, and finish what that left."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.axes import Axis, ceiling_divide, merged, space_words
 from gpuarray._core.launch import address_to_read, address_to_write, clear, launch
-from gpuarray._gemm.problem import Problem
-from gpuarray._gemm.split_schedule import Slab, jobs_of, slabs_of
+from gpuarray._gemm.packing import loads_whole
+from gpuarray._gemm.problem import Operand, Problem
+from gpuarray._gemm.split.schedule import Slab, jobs_of, slabs_of
 from gpuarray._kernels.specs import THREADS
 from gpuarray._kernels.split_specs import (
     MULTIPLY_THREADS,
@@ -50,58 +52,44 @@ class _Round:
     ) -> None:
         first_matrix, top, left, first_k = starts
         multiprocessors = context.capabilities.multiprocessors
-        jobs = jobs_of(slab, multiprocessors)
-        packed = slab.packed_panels
-        self._parts = sum(packed) * slab.panel_bytes
+        jobs, panels = jobs_of(slab, multiprocessors), slab.packed_panels
+        self._multiply_blocks = min(jobs.total, multiprocessors)
+        self._parts = sum(panels) * slab.panel_bytes
         self._aside = self._parts + jobs.parts * slab.tile_bytes
-        self._multiply_blocks = min(jobs.count, multiprocessors)
-        self._sizes = self._aside + self._multiply_blocks * slab.tile_bytes
-        self.scratch_bytes = self._sizes + sum(packed) * RECORD_BYTES
+        self._records = self._aside + self._multiply_blocks * slab.tile_bytes
+        self.scratch_bytes = self._records + sum(panels) * RECORD_BYTES
 
         # b is described by its columns, as a is by its rows.
-        operands = (problem.a, problem.b.transposed)
-        strides = [operand.byte_strides for operand in operands]
-        batch = merged(map(Axis, problem.batch, zip(*strides, strict=True)), 2)
-        self._factors = []
-        for i, (first_line, lines) in enumerate([(top, slab.m), (left, slab.n * slab.parts)]):
-            *steps, k_stride = strides[i]
-            before = packed[0] if i and packed[1] else 0
-            sizes = self._sizes + before * RECORD_BYTES
-            offsets = before * slab.panel_bytes, sizes, sizes + (packed[i] or packed[0]) * 4 * PANEL
-            loads_whole = operands[i].aligned and k_stride == operands[i].dtype.itemsize
-            loads_whole &= all(step % 16 == 0 for step in steps)
-            words = (lines, slab.panels[i], slab.matrices if slab.stacked[i] else 1)
-            axes = space_words([Axis(size, both[i : i + 1]) for size, both in batch])
-            start = first_line * steps[-1] + first_k * k_stride
-            self._factors.append(
-                (start, offsets, (*words, steps[-1], k_stride, loads_whole, *axes))
-            )
-        depth = slab.k * slab.parts
+        a, b = problem.a, problem.b.transposed
+        strides = zip(a.byte_strides, b.byte_strides, strict=True)
+        batch = merged(map(Axis, problem.batch, strides), 2)
+        self._factors = (
+            _factor(0, a, batch, slab, top, first_k, self._records),
+            _factor(1, b, batch, slab, left, first_k, self._records),
+        )
         headroom = (126 - (problem.k * slab.parts).bit_length()) // 2
-        self._shared_words = (first_matrix, depth, slab.chunks, headroom)
+        self._shared_words = (first_matrix, slab.k * slab.parts, slab.chunks, headroom)
 
         panel_blocks = PANEL // PACK_LINES * ceiling_divide(slab.chunks, PACK_CHUNKS)
-        self._pack_words = (packed[0] * panel_blocks, sum(packed) * panel_blocks)
+        self._pack_words = (panels[0] * panel_blocks, sum(panels) * panel_blocks)
 
-        row_stride = problem.n * slab.parts
         first_entry = (first_matrix * problem.m + top) * problem.n + left
         self._output = first_entry * problem.result.itemsize
-        symmetry = _SYMMETRIES.index(problem.symmetry) if slab.is_triangle else 0
-        self._tile_words = (row_stride, problem.m * row_stride, symmetry, first_k > 0)
-        self._tile_words += (slab.matrix_tiles, *jobs[:4])
+        row_stride = problem.n * slab.parts
+        output_words = (row_stride, problem.m * row_stride, _SYMMETRIES.index(problem.symmetry))
+        self._tile_words = (*output_words, first_k > 0, slab.matrix_tiles, *jobs[:4])
 
         real = FLOAT64 if slab.real_bytes == 8 else FLOAT32
-        kind = (slab.pieces, real, slab.parts == 2, len(batch))
-        types = (problem.a.dtype, problem.b.dtype)
+        kind, types = (slab.pieces, real, slab.parts == 2, len(batch)), (a.dtype, b.dtype)
         self._packs = [context.kernel(SplitPackSpec(*kind, *types, m)) for m in (True, False)]
         self._multiply = context.kernel(SplitMultiplySpec(*kind))
-        self._finishes = [(context.kernel(SplitWholeSpec(*kind, *types)), 2 * jobs.count)]
+        self._finishes = [(context.kernel(SplitWholeSpec(*kind, *types)), 2 * jobs.total)]
         if jobs.cut_tiles:
             blocks = jobs.cut_tiles * PANEL * PANEL // THREADS
             self._finishes.append((context.kernel(SplitGatherSpec(*kind)), blocks))
 
     def run(self, a: ndarray, b: ndarray, result: ndarray, scratch: ndarray) -> None:
-        clear(scratch[self._sizes : self.scratch_bytes])
+        clear(scratch[self._records : self.scratch_bytes])
         base = address_to_write(scratch)
         factors: list[int] = []
         for operand, (start, offsets, words) in zip((a, b), self._factors, strict=True):
@@ -115,3 +103,34 @@ class _Round:
         launch(self._multiply, self._multiply_blocks, result, words, MULTIPLY_THREADS)
         for kernel, blocks in self._finishes:
             launch(kernel, blocks, result, words)
+
+
+class _Factor(NamedTuple):
+    """The kernels' struct of this name."""
+
+    start: int  # of the slab, in the operand's bytes
+    offsets: tuple[int, ...]  # in scratch: of its pieces, its lines' sizes and its panels' surveys
+    words: tuple[int, ...]
+
+
+def _factor(
+    side: int,
+    operand: Operand,
+    batch: list[Axis],
+    slab: Slab,
+    first_line: int,
+    first_k: int,
+    records: int,
+) -> _Factor:
+    """`side` is 0 for a and 1 for b, which shares a's pieces if it has none of its own."""
+    own = slab.packed_panels[side]
+    before, panels = slab.packed_panels[0] if side and own else 0, own or slab.packed_panels[0]
+    sizes = records + before * RECORD_BYTES
+    offsets = (before * slab.panel_bytes, sizes, sizes + panels * 4 * PANEL)
+
+    *_, line_stride, k_stride = operand.byte_strides
+    lines = slab.n * slab.parts if side else slab.m
+    counts = (lines, slab.panels[side], slab.matrices if slab.stacked[side] else 1)
+    axes = space_words([Axis(size, (strides[side],)) for size, strides in batch])
+    words = (*counts, line_stride, k_stride, loads_whole(operand, -1), *axes)
+    return _Factor(first_line * line_stride + first_k * k_stride, offsets, words)

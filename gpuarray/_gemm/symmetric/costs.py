@@ -8,7 +8,7 @@ from gpuarray._gemm.mirror import is_hermitian, needs_no_mirror, triangle_tiles
 from gpuarray._gemm.packing import padded
 from gpuarray._gemm.precision import Entry
 from gpuarray._gemm.problem import Problem
-from gpuarray._gemm.triangle import Blocks, Halves, Panels, needs_padding, parts_of_k
+from gpuarray._gemm.symmetric.triangle import Blocks, Halves, Panels, needs_padding, parts_of_k
 from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64
 

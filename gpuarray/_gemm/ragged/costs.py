@@ -9,8 +9,8 @@ from typing import NamedTuple
 from gpuarray._core.axes import ceiling_divide
 from gpuarray._gemm.alignment import is_aligned
 from gpuarray._gemm.packing import padded
-from gpuarray._gemm.padding import Padding, Phases
 from gpuarray._gemm.problem import Operand
+from gpuarray._gemm.ragged.padding import Padding, Phases
 
 
 class _Rates(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gpuarray._core.axes import Axis, ceiling_divide, merged
 from gpuarray._gemm.choice import scratch_limit
-from gpuarray._gemm.digits import MOST_TERMS, Limbs
+from gpuarray._gemm.integers.digits import MOST_TERMS, Limbs
 from gpuarray._gemm.packing import loads_whole, padded
 from gpuarray._gemm.problem import Operand, Problem
 from gpuarray._kernels.integer_specs import CUT_DEPTH

@@ -8,7 +8,7 @@ from math import gcd
 from typing import NamedTuple
 
 from gpuarray._core.axes import ceiling_divide
-from gpuarray._gemm.vector_work import MATRIX, Work, X
+from gpuarray._gemm.vector.work import MATRIX, Work, X
 from gpuarray._kernels.specs import THREADS
 from gpuarray._kernels.vector_specs import VectorSpec
 from gpuarray._runtime.capabilities import Capabilities

@@ -6,9 +6,9 @@ from itertools import accumulate
 
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._gemm.choice import Launcher
-from gpuarray._gemm.padding import Padding, Phases
 from gpuarray._gemm.pipeline import BlasCalls
 from gpuarray._gemm.problem import Operand
+from gpuarray._gemm.ragged.padding import Padding, Phases
 from gpuarray._gemm.realigning import Move, can_realign, realigner
 from gpuarray._gemm.staging import converted
 from gpuarray._runtime.context import Context

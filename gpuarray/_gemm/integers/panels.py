@@ -14,8 +14,8 @@ from gpuarray._core.axes import ceiling_divide, space_words
 from gpuarray._core.launch import launch, run_gemm
 from gpuarray._gemm.calls import lower
 from gpuarray._gemm.choice import Launcher
-from gpuarray._gemm.digits import has_whole_quads
-from gpuarray._gemm.limb_layout import ALIGNMENT, Layout, Panel
+from gpuarray._gemm.integers.digits import has_whole_quads
+from gpuarray._gemm.integers.layout import ALIGNMENT, Layout, Panel
 from gpuarray._gemm.packing import batch_axes, padded
 from gpuarray._gemm.problem import Operand, Problem
 from gpuarray._kernels.integer_specs import (

@@ -81,12 +81,12 @@ class Jobs(NamedTuple):
     uncut_tiles: int
     cut_tiles: int
     part_chunks: int
-    count: int
+    total: int
     microseconds: float
 
     @property
     def parts(self) -> int:
-        return self.count - self.uncut_tiles
+        return self.total - self.uncut_tiles
 
 
 def fitted(slab: Slab, multiprocessors: int, limit: int) -> Slab | None:
@@ -99,11 +99,14 @@ def fitted(slab: Slab, multiprocessors: int, limit: int) -> Slab | None:
         if slab.matrices > 1:
             slab = slab._replace(matrices=ceiling_divide(slab.matrices, 2))
             continue
-        side = "k" if slab.is_triangle else max("kmn", key=lambda name: getattr(slab, name))
-        size = getattr(slab, side)
-        if size <= 2 * PANEL:
+        longest = slab.k if slab.is_triangle else max(slab.m, slab.n, slab.k)
+        if longest <= 2 * PANEL:
             return None
-        slab = slab._replace(**{side: ceiling_divide(size, 4 * PANEL) * 2 * PANEL})
+        half = ceiling_divide(longest, 4 * PANEL) * 2 * PANEL
+        if longest == slab.k:
+            slab = slab._replace(k=half)
+        else:
+            slab = slab._replace(m=half) if longest == slab.m else slab._replace(n=half)
     return slab
 
 

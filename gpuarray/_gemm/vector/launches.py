@@ -10,8 +10,8 @@ from gpuarray._core.elementwise import copy_into
 from gpuarray._core.launch import SingleLaunch, launch
 from gpuarray._gemm.choice import Launcher
 from gpuarray._gemm.problem import Operand, Problem
-from gpuarray._gemm.vector_geometry import Geometry, geometry_of
-from gpuarray._gemm.vector_work import MATRIX, OUTPUT, Work, X, work_of
+from gpuarray._gemm.vector.geometry import Geometry, geometry_of
+from gpuarray._gemm.vector.work import MATRIX, OUTPUT, Work, X, work_of
 from gpuarray._kernels.specs import THREADS
 from gpuarray._kernels.vector_specs import MergeSpec
 from gpuarray._runtime.capabilities import Capabilities

@@ -7,7 +7,7 @@ from gpuarray._core.axes import Axis, ceiling_divide, merged, space_words
 from gpuarray._core.launch import SingleLaunch, launch
 from gpuarray._gemm.choice import Launcher
 from gpuarray._gemm.problem import Operand, Problem
-from gpuarray._gemm.skinny_tiles import inner_spec, panel_of, rows_spec
+from gpuarray._gemm.skinny.tiles import inner_spec, panel_of, rows_spec
 from gpuarray._kernels.specs import THREADS
 from gpuarray._kernels.vector_specs import MergeSpec
 from gpuarray._runtime.context import Context

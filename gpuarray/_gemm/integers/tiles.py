@@ -7,8 +7,8 @@ from gpuarray._core.axes import Axis, ceiling_divide, merged, space_words
 from gpuarray._core.elementwise import copy_into
 from gpuarray._core.launch import SingleLaunch, clear
 from gpuarray._gemm.choice import Launcher
-from gpuarray._gemm.digits import MOST_TERMS, has_whole_quads, limbs_of
-from gpuarray._gemm.integer_costs import Tiling
+from gpuarray._gemm.integers.costs import Tiling
+from gpuarray._gemm.integers.digits import MOST_TERMS, has_whole_quads, limbs_of
 from gpuarray._gemm.packing import padded
 from gpuarray._gemm.problem import Problem
 from gpuarray._kernels.integer_specs import TILE_DEPTH, LimbTilesSpec

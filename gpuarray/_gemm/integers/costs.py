@@ -5,8 +5,8 @@ from math import prod
 from typing import NamedTuple
 
 from gpuarray._core.axes import ceiling_divide
-from gpuarray._gemm.digits import limbs_of
-from gpuarray._gemm.limb_layout import Layout
+from gpuarray._gemm.integers.digits import limbs_of
+from gpuarray._gemm.integers.layout import Layout
 from gpuarray._gemm.problem import Problem
 from gpuarray._kernels.integer_specs import TILE_DEPTH
 from gpuarray._kernels.specs import MATMUL_TILE

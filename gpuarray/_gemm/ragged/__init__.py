@@ -1,0 +1,1 @@
+"""Launch planning for the ragged route."""
