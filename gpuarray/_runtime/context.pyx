@@ -84,7 +84,8 @@ cdef class Context:
         key = (type(spec), spec)
         kernel = self.kernels.get(key)
         if kernel is None:
-            kernel = self.kernels[key] = self.with_room(self.backend.kernel, spec)
+            # Threads may compile it at once. The first to finish may already be launching its own.
+            kernel = self.kernels.setdefault(key, self.with_room(self.backend.kernel, spec))
         return kernel
 
     def with_room(self, function, argument):

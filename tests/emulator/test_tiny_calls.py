@@ -1,11 +1,15 @@
 """A tiny product is one launch, on the caller's stream, and nothing else."""
 
 import gc
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import emulator
 import gpuarray as ga
+from gpuarray._kernels.tiny_specs import TinySumsSpec
 
 from .support import WORK, assert_is_product, handle_of, named, operand, steady_calls
 
@@ -50,3 +54,18 @@ def test_a_failed_launch_is_raised_and_leaks_nothing():
         a @ a
     assert ga.memory.stats().used == used
     assert_is_product(a @ a, a, a)
+
+
+def test_threads_that_compile_a_kernel_at_once_all_get_the_one_that_is_kept(monkeypatch):
+    context, both = operand(8, 8)._context, threading.Barrier(2)
+    spec = TinySumsSpec(*[np.dtype("float32")] * 3, 5, True)  # which no other test has loaded
+    load = type(context.backend).kernel
+
+    def load_together(backend, spec):
+        both.wait(60)
+        return load(backend, spec)
+
+    monkeypatch.setattr(type(context.backend), "kernel", load_together)
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(context.kernel, [spec, spec])
+    assert first is second is context.kernel(spec)
