@@ -108,3 +108,5 @@ def guarded_memory(request, device):
     yield
     if emulated:
         emulator.check()
+    elif request.node.get_closest_marker("hardware"):
+        pool.release()  # parallel workers share the card, and must not each hoard gigabytes

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from gpuarray._core.array import ndarray
+from gpuarray._core.axes import Axis, merged
 from gpuarray._gemm.terms import Request
 from gpuarray._runtime import dtypes
 from gpuarray._runtime.dtypes import FLOAT32, FP8, DType
@@ -100,6 +101,17 @@ class Problem(NamedTuple):
     @property
     def k(self) -> int:
         return self.a.shape[-1]
+
+    def folded(self) -> "Problem":
+        """A stack that meets one b is one taller matrix, if its rows are evenly spaced."""
+        a, b = self.a, self.b
+        if not self.batch or self.symmetry or any(b.strides[:-2]):
+            return self
+        rows, *others = merged(map(Axis, (*self.batch, self.m), zip(a.strides[:-1])), 1)
+        if others:
+            return self
+        taller = Operand(a.dtype, (rows.size, self.k), (*rows.strides, a.strides[-1]), a.aligned)
+        return self._replace(a=taller, b=b.first_matrix, batch=())
 
     def __str__(self) -> str:
         batch = f" batch={'x'.join(map(str, self.batch))}" if self.batch else ""

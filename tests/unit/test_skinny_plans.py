@@ -70,3 +70,9 @@ def test_all_that_it_accepts_has_a_tile(dtype):
                 fewest = 32 if units else 1
                 assert rows_spec(tall, dtype, other, units).seats >= fewest
                 assert inner_spec(tall, other, dtype, "", units).seats >= fewest
+
+
+@pytest.mark.parametrize(("k", "route"), [(3, "outer"), (20, "gemm")])
+def test_a_stack_of_few_rows_by_one_wide_matrix_is_one_large_product(k, route):
+    a, b = operand("float32", 5000, 4, k), operand("float32", k, 1000)
+    assert planned(HOPPER, a, b).route == route

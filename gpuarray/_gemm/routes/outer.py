@@ -22,6 +22,7 @@ _TILES = {2: (128, 4, 8), 4: (128, 8, 4), 8: (128, 4, 4), 16: (64, 4, 2)}
 
 
 def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | str:
+    problem = problem.folded()
     a, b, m, n, k = problem.a, problem.b, problem.m, problem.n, problem.k
     if k > _DEPTH or min(m, n) < _NARROWEST:
         return f"it is for a wide result with k up to {_DEPTH}"

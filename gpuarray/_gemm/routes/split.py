@@ -6,10 +6,9 @@ plain GEMM. precision="fp16x3" asks for two float16 pieces and three products.
 
 from math import prod
 
-from gpuarray._core.axes import Axis, merged
 from gpuarray._gemm.choice import Choice, Launcher, scratch_limit
 from gpuarray._gemm.precision import Entry, why_no_hardware
-from gpuarray._gemm.problem import Operand, Problem
+from gpuarray._gemm.problem import Problem
 from gpuarray._runtime.capabilities import Capabilities
 from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import COMPLEX64, FLOAT32, arithmetic_type
@@ -37,7 +36,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
     # Imported late, so that a program with no large products starts sooner.
     from gpuarray._gemm.split import schedule
 
-    problem = _folded(problem)
+    problem = problem.folded()
     parts = 2 if problem.result.kind == "c" else 1
     whole = schedule.Slab(
         prod(problem.batch),
@@ -67,16 +66,4 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         bind,
         slower=None if asked_for or pays else "the plain GEMM is faster at this size",
         scratch=schedule.scratch_bytes(most, multiprocessors),
-    )
-
-
-def _folded(problem: Problem) -> Problem:
-    """A stack that meets one b is one taller matrix, if its rows are evenly spaced."""
-    a, b = problem.a, problem.b
-    rows = merged(map(Axis, (*problem.batch, problem.m), zip(a.strides[:-1])), 1)
-    if len(rows) > 1 or any(b.strides[:-2]) or problem.symmetry:
-        return problem
-    shape, strides = (rows[0].size, problem.k), (*rows[0].strides, a.strides[-1])
-    return problem._replace(
-        a=Operand(a.dtype, shape, strides, a.aligned), b=b.first_matrix, batch=()
     )

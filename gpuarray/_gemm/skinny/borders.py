@@ -44,6 +44,8 @@ def why_slower(problem: Problem, size: int, capabilities: Capabilities) -> str |
         fits = narrow * wide <= _MOST_REUSE[size][inner] * (narrow + wide)
         return None if fits else "so many multiply-adds for each element are for matrix units"
 
+    if mirrored and matrices * problem.m > _MOST_ROWS and not problem.folded().batch:
+        return "the stack is one large matrix, for which others have better tiles"
     is_complex = problem.result.kind == "c"
     if 2 * matrices >= capabilities.multiprocessors:
         is_double = size == (16 if is_complex else 8)

@@ -133,6 +133,7 @@ INLINE void multiply(const Arguments& args, const Job& job, int halves, Ring& ri
   const int group = threadIdx.x / GROUP;
   float totals[HALVES][SUMS] = {};
   if (sets_aside(job)) clear_aside(aside(args, 0)), clear_aside(aside(args, 1));
+  const int rests = job.chunks >= 16 * SEGMENT;  // a long sum is best cut into longer segments
   Fragments a;
   await_stage(a, ring);
 #pragma unroll 1
@@ -153,7 +154,9 @@ INLINE void multiply(const Arguments& args, const Job& job, int halves, Ring& ri
       }
 #pragma unroll
       for (int i = 0; i < SUMS; i++) totals[half][i] += sums[i];
-      if (sets_aside(job)) set_aside(totals[half], aside(args, half), left);
+      if (sets_aside(job) && !(left & rests)) {
+        set_aside(totals[half], aside(args, half), left >> rests);
+      }
     }
   }
   // One copy of this long code serves both halves.
