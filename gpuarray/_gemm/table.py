@@ -1,6 +1,7 @@
 """The routes for dense operands. A problem's epilogue picks a row, and each route does the rest."""
 
 from collections.abc import Iterator
+from math import prod
 from types import ModuleType
 
 from gpuarray._gemm.choice import Choice, scratch_limit
@@ -50,6 +51,8 @@ ROUTES = {"empty": empty, **_OWN, "pieces": pieces, **_BLAS, **_REST}
 CONJUGATING = {"empty": empty, "tiny": tiny, "vector": vector, "conjugated": conjugated}
 WITH_EPILOGUE = {**_BLAS, "separate": separate}
 _FAR_AHEAD = ("batched", "skinny", "split", "ragged")
+_WORTH_LAUNCHES = 1 << 20  # elements, below which one call of BLAS beats any two of ours
+_MATRIX_COST = 256  # BLAS spends as long on each matrix of a stack as on so many elements
 _KEEP_SYMMETRY = frozenset(_OWN) - {"ragged"}
 
 
@@ -77,6 +80,9 @@ def answers(problem: Problem, capabilities: Capabilities) -> Iterator[tuple[str,
 
 def _apart(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choice | None:
     """A second pass for the epilogue, if the sums have a route that gains more than it costs."""
+    matrices, m, n, k = prod(problem.batch), problem.m, problem.n, problem.k
+    if matrices * max(m * k + k * n + m * n, _MATRIX_COST) < _WORTH_LAUNCHES:
+        return None
     sums = problem._replace(result=arithmetic_type(problem.result), request=Request())
     scratch = separate.sums_bytes(problem)
     if scratch > scratch_limit(capabilities):
