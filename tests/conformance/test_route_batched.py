@@ -72,7 +72,9 @@ def test_symmetric_products_are_exactly_so(dtype):
 
 @pytest.mark.composed
 @pytest.mark.parametrize("dtype", [x for x in ALL_DTYPES if x not in FP8[1:]], ids=str)
-def test_dtypes(dtype):
+def test_dtypes(dtype, device):
+    if dtype in FP8:
+        dtype = device._context.capabilities.fp8_type  # the other encoding would be converted
     check((1037, 7, 6), (1037, 6, 9), dtype)
 
 
