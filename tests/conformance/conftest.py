@@ -16,6 +16,12 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.fixture
+def gpu(device):
+    if device.kind == "cpu":
+        pytest.skip("needs a GPU")
+
+
+@pytest.fixture
 def either_table(request):
     """Runs a test by the default routes, and again without those that take small products."""
     if getattr(request, "param", None) == "plain":

@@ -11,11 +11,7 @@ from .layouts import LAYOUTS, Layout, lay_out
 from .products import assert_accurate_product, assert_exact_product, exact_product
 from .routes import through
 
-
-@pytest.fixture(autouse=True)
-def on_a_gpu(device):
-    if device._context.capabilities.multiprocessors == 1:
-        pytest.skip("the route is for GPUs")
+pytestmark = pytest.mark.usefixtures("gpu")
 
 
 def check(a_shape, b_shape, dtype, a_layout="contiguous", b_layout="contiguous"):

@@ -11,16 +11,7 @@ from .layouts import LAYOUTS, lay_out
 from .products import assert_accurate_product, assert_exact_product
 from .routes import answer_of, through
 
-
-@pytest.fixture(autouse=True)
-def on_a_gpu(device):
-    if str(device) == "cpu":
-        pytest.skip("the route is for GPUs")
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
+pytestmark = pytest.mark.usefixtures("gpu")
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -14,9 +14,7 @@ from .routes import answer_of, bound, through
 
 
 @pytest.fixture(autouse=True)
-def every_scheme(device, monkeypatch):
-    if str(device) == "cpu":
-        pytest.skip("the route is for GPUs")
+def every_scheme(gpu, monkeypatch):
     monkeypatch.setattr(ragged, "QUICKEST", 0)  # or small products are offered only one
 
 

@@ -14,15 +14,7 @@ from .routes import answer_of, through
 each_family = pytest.mark.parametrize("family", ["rows", "mirrored", "inner"])
 
 
-@pytest.fixture(autouse=True)
-def on_a_gpu(device):
-    if str(device) == "cpu":
-        pytest.skip("the route is for GPUs")
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
+pytestmark = pytest.mark.usefixtures("gpu")
 
 
 def exact_values(rng, shape, dtype, terms):

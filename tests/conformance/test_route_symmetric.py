@@ -20,12 +20,6 @@ from .routes import answer_of, through
 FLOATING = [*FLOATS, BFLOAT16, *COMPLEX]
 
 
-@pytest.fixture
-def gpu(device):
-    if device.kind == "cpu":
-        pytest.skip("needs a GPU")
-
-
 def partner(a, conjugated=True):
     return (a.conj() if conjugated else a).mT
 

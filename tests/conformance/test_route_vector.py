@@ -34,15 +34,7 @@ SHAPES = [
 ]
 
 
-@pytest.fixture(autouse=True)
-def on_a_gpu(device):
-    if str(device) == "cpu":
-        pytest.skip("the route is for GPUs")
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
+pytestmark = pytest.mark.usefixtures("gpu")
 
 
 def operands(rng, shapes, dtype):
