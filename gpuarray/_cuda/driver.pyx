@@ -1,6 +1,7 @@
 """Stubs over the CUDA driver."""
 
-from gpuarray._gpu.device cimport GpuDevice, RuntimeApi, refuse_if_forked
+from gpuarray._gpu.device cimport RuntimeApi, refuse_if_forked
+from gpuarray._gpu.staging cimport StagingDevice
 from gpuarray._runtime.library cimport Library, bound_to
 
 from gpuarray._runtime.errors import AbsentError, DeviceError
@@ -45,6 +46,7 @@ cdef:
     int (*cuDevicePrimaryCtxRetain)(void**, int) noexcept nogil
     int (*cuCtxGetCurrent)(void**) noexcept nogil
     int (*cuCtxSetCurrent)(void*) noexcept nogil
+    int (*cuMemHostAlloc)(void**, size_t, unsigned) noexcept nogil
     int (*cuLaunchKernelEx)(const CUlaunchConfig*, void*, void**, void**) noexcept nogil
 
 cdef bint loaded = False
@@ -75,6 +77,7 @@ def load():
     library.bind("cuCtxSynchronize", &api.synchronize)
     library.bind("cuMemAlloc_v2", &api.allocate)
     library.bind("cuMemFree_v2", &api.free)
+    library.bind("cuMemHostAlloc", &cuMemHostAlloc)
     library.bind("cuMemcpyHtoDAsync_v2", &api.upload)
     library.bind("cuMemcpyDtoHAsync_v2", &api.download)
     library.bind("cuMemsetD8Async", &api.fill)
@@ -164,7 +167,7 @@ def version():
     return number // 1000, number % 1000 // 10
 
 
-cdef class CudaDevice(GpuDevice):
+cdef class CudaDevice(StagingDevice):
     """A device's primary context, which other CUDA libraries in the process share."""
 
     cdef int device
@@ -195,6 +198,12 @@ cdef class CudaDevice(GpuDevice):
 
     cdef str take_error(self, int status):
         return describe(status)
+
+    cdef int allocate_pinned(self, void** memory, size_t nbytes) noexcept nogil:
+        return cuMemHostAlloc(memory, nbytes, 0)
+
+    cdef int adopt_thread(self) noexcept nogil:
+        return cuCtxSetCurrent(self.context)
 
     cdef int attribute(self, int which) except -1:
         cdef int value

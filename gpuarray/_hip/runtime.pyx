@@ -1,6 +1,7 @@
 """Stubs over the HIP runtime."""
 
-from gpuarray._gpu.device cimport GpuDevice, RuntimeApi, refuse_if_forked
+from gpuarray._gpu.device cimport RuntimeApi, refuse_if_forked
+from gpuarray._gpu.staging cimport StagingDevice
 from gpuarray._runtime.library cimport Library, bound_to
 
 from gpuarray._runtime.errors import DeviceError
@@ -54,6 +55,7 @@ cdef:
     int (*hipGetLastError)() noexcept nogil
     int (*hipGetDevice)(int*) noexcept nogil
     int (*hipSetDevice)(int) noexcept nogil
+    int (*hipHostMalloc)(void**, size_t, unsigned) noexcept nogil
     int (*hipGetDeviceProperties)(hipDeviceProp_tR0000*, int) noexcept nogil
     int (*hipGetDevicePropertiesR0600)(hipDeviceProp_tR0600*, int) noexcept nogil
 
@@ -77,6 +79,7 @@ def load_rest(Library library, int major):
     library.bind("hipDeviceSynchronize", &api.synchronize)
     library.bind("hipMalloc", &api.allocate)
     library.bind("hipFree", &api.free)
+    library.bind("hipHostMalloc", &hipHostMalloc)
     library.bind("hipMemcpyHtoDAsync", &api.upload)
     library.bind("hipMemcpyDtoHAsync", &api.download)
     library.bind("hipMemsetD8Async", &api.fill)
@@ -143,7 +146,7 @@ cdef dict described(Properties* properties):
     }
 
 
-cdef class HipDevice(GpuDevice):
+cdef class HipDevice(StagingDevice):
 
     def __init__(self, int index):
         super().__init__(index)
@@ -162,6 +165,12 @@ cdef class HipDevice(GpuDevice):
 
     cdef str take_error(self, int status):
         return take_error(status)
+
+    cdef int allocate_pinned(self, void** memory, size_t nbytes) noexcept nogil:
+        return hipHostMalloc(memory, nbytes, 0)
+
+    cdef int adopt_thread(self) noexcept nogil:
+        return hipSetDevice(self.ordinal)
 
     def properties(self):
         cdef hipDeviceProp_tR0000 old

@@ -43,6 +43,7 @@ class Runtime {
 
   int allocate(const char* name, Address* address, std::size_t size);
   int release(const char* name, Address address);
+  int allocate_host(const char* name, void** host, std::size_t size, unsigned flags);
   int pointer_attribute(const char* name, int* value, int attribute, Address address);
   int copy_to_device(const char* name, Address target, const void* source, std::size_t size,
                      void* stream);

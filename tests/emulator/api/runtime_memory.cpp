@@ -39,6 +39,15 @@ int Runtime::release(const char* name, Address address) {
   });
 }
 
+int Runtime::allocate_host(const char* name, void** host, std::size_t size, unsigned flags) {
+  return serve(name, [&](Call& call) {
+    note_device(call, current_device());
+    call.note("size", size);
+    REQUIRE(size > 0 && flags == 0, status::INVALID_VALUE, "%zu bytes with flags %#x", size, flags);
+    *host = allocate_pinned(current_device(), size);
+  });
+}
+
 int Runtime::pointer_attribute(const char* name, int* value, int attribute, Address address) {
   constexpr int DEVICE_ORDINAL = 9;
   return serve(name, [&](Call& call) {
@@ -46,6 +55,7 @@ int Runtime::pointer_attribute(const char* name, int* value, int attribute, Addr
     REQUIRE(attribute == DEVICE_ORDINAL, status::INVALID_VALUE, "attribute %d is not emulated",
             attribute);
     int device = memory::device_of(address);
+    if (device < 0) device = pinned_by(address);
     if (device < 0 || machine.devices[device].vendor != vendor_) answer(status::INVALID_VALUE);
     *value = machine.devices[device].ordinal;
   });

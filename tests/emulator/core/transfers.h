@@ -1,4 +1,4 @@
-// Copies and fills. Host memory is taken to be pageable.
+// Copies and fills. Host memory is pageable unless it came from `allocate_pinned`.
 #pragma once
 
 #include "machine.h"
@@ -6,10 +6,15 @@
 
 namespace emulator {
 
-// The source is staged before this returns, and reaches the device in stream order.
+void* allocate_pinned(int device, std::size_t size);
+
+// The device that pinned the address, or -1.
+int pinned_by(Address address);
+
+// A pageable source is staged before this returns. A pinned one is read in stream order.
 void upload(Stream& stream, Address target, const void* source, std::size_t size);
 
-// Returns when the bytes have arrived.
+// Returns when the bytes have arrived, unless the target is pinned.
 void download(Stream& stream, void* target, Address source, std::size_t size);
 
 void fill(Stream& stream, Address target, unsigned char value, std::size_t size);

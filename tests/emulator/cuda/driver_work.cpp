@@ -34,6 +34,10 @@ int cuMemAlloc_v2(Address* address, std::size_t size) {
 
 int cuMemFree_v2(Address address) { return runtime().release(__func__, address); }
 
+int cuMemHostAlloc(void** host, std::size_t size, unsigned flags) {
+  return runtime().allocate_host(__func__, host, size, flags);
+}
+
 int cuPointerGetAttribute(int* value, int attribute, Address address) {
   return runtime().pointer_attribute(__func__, value, attribute, address);
 }

@@ -11,6 +11,10 @@ int hipMalloc(Address* address, std::size_t size) {
 
 int hipFree(Address address) { return runtime().release(__func__, address); }
 
+int hipHostMalloc(void** host, std::size_t size, unsigned flags) {
+  return runtime().allocate_host(__func__, host, size, flags);
+}
+
 int hipPointerGetAttribute(int* value, int attribute, Address address) {
   return runtime().pointer_attribute(__func__, value, attribute, address);
 }

@@ -1,0 +1,3 @@
+from gpuarray._gpu.device import GpuDevice
+
+class StagingDevice(GpuDevice): ...
