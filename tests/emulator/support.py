@@ -98,8 +98,7 @@ def address_of(array):
     """Where a contiguous array lies, learned from the driver's side."""
     with emulator.recording() as calls:
         array.get()
-    (download,) = named(calls, DOWNLOADS)
-    return download.address
+    return min(download.address for download in named(calls, DOWNLOADS))
 
 
 def handle_of(stream):

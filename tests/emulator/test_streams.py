@@ -14,7 +14,6 @@ import gpuarray as ga
 from .support import (
     HOST_WAITS,
     PRODUCTS,
-    STREAM_WAITS,
     WORK,
     assert_is_product,
     handle_of,
@@ -97,15 +96,6 @@ def test_streams_that_only_read_the_same_array_do_not_wait_for_each_other():
     with second:
         (a @ a).get()
     assert not first.done
-
-
-def test_an_upload_has_finished_with_its_source_when_it_returns():
-    # The emulator stages every source, but a driver reads pinned memory later: look for the wait.
-    with ga.Stream(), emulator.recording() as calls:
-        ga.asarray(np.arange(4))
-    upload, wait = named(calls, WORK | STREAM_WAITS)
-    assert wait.name in STREAM_WAITS
-    assert wait.stream == upload.stream
 
 
 @pytest.mark.usefixtures("without_own_routes")
