@@ -1,10 +1,13 @@
 """The memory behind arrays, and the order of the streams that use it.
 
-Work gets its address from `read` or `write`, which make its stream wait for any conflicting work
-on another. `address` itself is for judging alignment and overlap only.
+Work gets its address from `read` or `write`, which launch any conflicting work that was deferred,
+and make its stream wait for any on another. `address` itself is for judging alignment and overlap
+only, and is 0 while a deferred result has no memory.
 """
 
 cimport cython
+
+from gpuarray._runtime.errors import OutOfMemoryError
 
 
 @cython.final
@@ -14,14 +17,26 @@ cdef class Storage:
     """`writer` is the queue of the last write, and `readers` the others that have read since."""
 
     cdef size_t read(self, Queue queue) except? 0:
+        if self.pending is not None:
+            deferral.settle(self, False)
+        return self.order_read(queue)
+
+    cdef size_t write(self, Queue queue) except? 0:
+        if self.pending is not None or self.holders:
+            deferral.settle(self, True)
+        self.stamp, self.origin = 0, None
+        return self.order_write(queue)
+
+    # The halves of those that concern streams, which deferred work calls when its turn comes.
+
+    cdef size_t order_read(self, Queue queue) except? 0:
         if queue is not self.writer and queue not in self.readers:
             self.writer.hold(queue.stream)
             self.readers += (queue,)
         return self.address
 
-    cdef size_t write(self, Queue queue) except? 0:
+    cdef size_t order_write(self, Queue queue) except? 0:
         cdef Queue user
-        self.stamp, self.origin = 0, None
         if queue is not self.writer or self.readers:
             for user in (self.writer, *self.readers):
                 if user is not queue:
@@ -29,14 +44,24 @@ cdef class Storage:
             self.writer, self.readers = queue, ()
         return self.address
 
+    cdef int take_memory(self, Storage donor) except -1:
+        """`donor` has the same size and home, was last written there, and is of no further use."""
+        self.block, self.address = donor.block, donor.address
+        donor.block = NULL
+        donor.address = 0
+        return 0
+
     cdef size_t share(self) except? 0:
         """Hand the memory to another library that works on the default stream."""
+        self.write(self.context.default_queue)
         self.shared = True
-        return self.write(self.context.default_queue)
+        return self.address
 
     cdef size_t export(self, stream) except? 0:
         """Hand it to a stream that is not ours, or with None, to work that we cannot order."""
         cdef Queue user
+        if self.pending is not None or self.holders:
+            deferral.settle(self, True)
         self.shared = self.exported = True
         if stream is not None:
             for user in (self.writer, *self.readers):
@@ -89,10 +114,24 @@ cdef Storage borrow_storage(Queue queue, size_t address, lender):
     return storage
 
 
+cdef int give_memory(Storage storage) except -1:
+    storage.block = storage.context.pool.allocate(storage.home.arena, storage.end)
+    storage.address = storage.block.address
+    return 0
+
+
 cdef Storage allocate_storage(Queue queue, size_t nbytes):
     cdef Storage storage = borrow_storage(queue, 0, None)
     storage.end = nbytes
-    if nbytes:
-        storage.block = queue.context.pool.allocate(queue.arena, nbytes)
-        storage.address = storage.block.address
+    if nbytes == 0:
+        return storage
+    if deferral.make_room:
+        deferral.make_room(queue, nbytes, False)
+    try:
+        give_memory(storage)
+    except OutOfMemoryError:
+        if not (deferral.make_room and deferral.make_room(queue, nbytes, True)):
+            raise
+    if storage.block == NULL:
+        give_memory(storage)
     return storage

@@ -5,8 +5,9 @@ from libc.stdint cimport uint64_t
 
 from gpuarray._core.array cimport may_overlap, ndarray, upward
 from gpuarray._core.element cimport ElementType, element_type, to_scalar
-from gpuarray._core.elementwise cimport Formula, formula_for, run_formula
+from gpuarray._core.elementwise cimport run_formula
 from gpuarray._core.launch cimport shared_context
+from gpuarray._core.mapping cimport Formula, formula_for
 from gpuarray._core.symmetry cimport remember_conjugate, stamp_of
 from gpuarray._runtime.context cimport Context
 

@@ -56,6 +56,8 @@ def describe_host() -> Capabilities:
 
 
 class CpuBackend(Backend):
+    compiles = False
+
     def __init__(self) -> None:
         self.capabilities = describe_host()
         self.blas = CpuBlas()

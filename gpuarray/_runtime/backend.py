@@ -90,6 +90,7 @@ class Backend(ABC):
 
     capabilities: Capabilities
     blas: Blas
+    compiles = True  # so that a new kernel takes time to make
     _solver: "Solver | None" = None
     _transforms: "Transforms | None" = None
 

@@ -10,6 +10,7 @@ cdef class Context
 cdef class Queue:
     cdef readonly Context context
     cdef readonly size_t stream
+    cdef public object recorder  # None, unless its work is being recorded as a graph
     cdef Arena arena
     cdef object marker
     cdef BlasSession idle_session
