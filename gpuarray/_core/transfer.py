@@ -7,33 +7,15 @@ import numpy as np
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.elementwise import copy_into
 from gpuarray._core.foreign import borrow_if_on_gpu
-from gpuarray._core.launch import common_context, copy_from_host, copy_to_host
+from gpuarray._core.host_copies import download, is_on_host, upload
+from gpuarray._core.launch import common_context
 from gpuarray._devices import context_of
 from gpuarray._runtime.context import Context
-from gpuarray._runtime.dtypes import DType, HostArray, host_array
+from gpuarray._runtime.dtypes import DType, HostArray
 
-_HOST_TYPES = frozenset({np.ndarray, bool, int, float, complex})
+__all__ = ["already_on_device", "as_array", "as_arrays", "download", "order_in_memory", "upload"]
+
 _DEEPEST = 64
-
-
-def upload(values: Any, context: Context, dtype: DType | None = None) -> ndarray:
-    """A new array with the values of anything that NumPy takes for one, in the same axis order."""
-    host = host_array(values, dtype)
-    if not host.flags.forc:
-        host = host.copy("K")
-    order = None if host.flags.c_contiguous else order_in_memory(host)
-    array = new_array(context, host.shape, host.dtype, order)
-    copy_from_host(array, host.ctypes.data)
-    return array
-
-
-def download(array: ndarray) -> HostArray:
-    flags = array.flags
-    if not (flags.c_contiguous or flags.f_contiguous):
-        return download(array.copy())
-    host = np.empty(array.shape, array.dtype, "C" if flags.c_contiguous else "F")
-    copy_to_host(array, host.ctypes.data)
-    return host
 
 
 def as_array(values: Any) -> ndarray:
@@ -49,7 +31,7 @@ def as_arrays(*operands: Any, beside: object = None) -> list[ndarray]:
 
 def already_on_device(values: Any, dtype: DType | None = None) -> ndarray | None:
     """An array of another library's GPU array, or of nested lists that hold ours. Else None."""
-    if type(values) in _HOST_TYPES:
+    if is_on_host(values):
         return None
     if not isinstance(values, list | tuple):
         return borrow_if_on_gpu(values)
@@ -74,7 +56,7 @@ def _with_stand_ins(
         return np.broadcast_to(np.zeros((), values.dtype), values.shape)
     if not isinstance(values, list | tuple) or len(position) > _DEEPEST:
         return values
-    if _HOST_TYPES.issuperset(map(type, values)):
+    if is_on_host(values):
         return values
     return [_with_stand_ins(item, (*position, i), placed) for i, item in enumerate(values)]
 

@@ -1,6 +1,6 @@
 """The element types an array can have, and casting between them on the host."""
 
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import ml_dtypes
 import numpy as np
@@ -40,6 +40,7 @@ NAMES: dict[DType, str] = {
     dtype: dtype.name for dtype in sorted(EXACT | REAL_FLOATS | COMPLEX, key=lambda d: d.name)
 }
 _CANONICAL = {dtype: dtype for dtype in NAMES}
+_LARGE = 1 << 20  # elements, from which several threads share a copy on the host
 
 
 def supported(dtype: Any) -> DType:
@@ -63,8 +64,16 @@ def largest(dtype: DType) -> float:
 
 def host_array(values: Any, dtype: DType | None = None) -> HostArray:
     """`numpy.asarray`, limited to the types that arrays can have, in native byte order."""
-    if isinstance(values, np.ndarray) and np.count_nonzero(getattr(values, "mask", 0)):
-        raise TypeError("a masked array's mask would be ignored; pass its filled() or compressed()")
+    if isinstance(values, np.ndarray):
+        if type(values) is not np.ndarray and np.count_nonzero(getattr(values, "mask", 0)):
+            raise TypeError(
+                "a masked array's mask would be ignored; pass its filled() or compressed()"
+            )
+        if values.size >= _LARGE and values.dtype.kind in "biufc":
+            wanted = supported(values.dtype) if dtype is None else np.dtype(dtype)
+            # A complex value that loses its imaginary part warns, which only the caller may do.
+            if wanted != values.dtype and (values.dtype.kind != "c" or wanted.kind == "c"):
+                return dense_copy(np.asarray(values), wanted)
     if dtype is None:
         array = np.asarray(values)
         return array.astype(supported(array.dtype), copy=False)
@@ -73,6 +82,20 @@ def host_array(values: Any, dtype: DType | None = None) -> HostArray:
         if array.dtype.kind in "iuf":
             return host_cast(array, dtype)
     return np.asarray(values, dtype)
+
+
+def dense_copy(values: HostArray, dtype: DType, order: Literal["C", "F", "K"] = "K") -> HostArray:
+    """A copy with no gaps, rounded once to `dtype`."""
+    if values.size < _LARGE:
+        return host_cast(values, dtype).copy(order)
+    from gpuarray._runtime.conversion import copy_in_parallel
+
+    return copy_in_parallel(values, dtype, order, _store)
+
+
+def _store(target: HostArray, source: HostArray) -> None:
+    rounds_twice = target.dtype in NARROW_FLOATS and target.dtype != FLOAT16
+    np.copyto(target, host_cast(source, target.dtype) if rounds_twice else source, "unsafe")
 
 
 def host_cast(values: HostArray, dtype: DType) -> HostArray:

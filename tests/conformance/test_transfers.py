@@ -1,5 +1,6 @@
 """Values survive the trip to a device and back, at each size where the way changes."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -66,3 +67,68 @@ def test_threads_transfer_at_once(own_streams):
 
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(work, range(4)))
+
+
+LAYOUTS = {
+    "dense": "a",
+    "fortran": "a.T",
+    "permuted": "a.transpose(1, 0, 2)",
+    "stepped": "a[..., ::2]",
+    "reversed": "a[::-1, :, ::-1]",
+    "broadcast": "np.broadcast_to(a[:, :1], a.shape)",
+    "swapped": "a.astype('>f8')",
+    "unaligned": "np.frombuffer(b'.' + a.tobytes(), a.dtype, offset=1)",
+}
+
+
+@pytest.fixture(scope="module", params=[(2, 3, 4), (3, 701, 1002)], ids=["small", "large"])
+def values(request):
+    return np.random.default_rng(0).standard_normal(request.param)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+@pytest.mark.parametrize(("dtype", "order"), [(None, "K"), ("float32", "K"), (None, "F")])
+def test_any_layout_is_uploaded_as_numpy_would_copy_it(values, layout, dtype, order):
+    source = eval(layout, {"a": values, "np": np})
+    array, expected = ga.array(source, dtype, order=order), np.array(source, dtype, order=order)
+    assert array.strides == expected.strides
+    if not expected.flags.forc:  # so that the download needs no kernel
+        axes = np.argsort(expected.strides)
+        array, expected = array.transpose(*axes), expected.transpose(axes)
+    assert np.array_equal(array.get(), expected)
+
+
+def test_a_large_upload_rounds_once():
+    # By way of float32 this would be a tie, and go down to 1.
+    source = np.full(MEBIBYTE + 5, 1 + 2.0**-8 + 2.0**-40)
+    assert (ga.asarray(source, ga.bfloat16).get().astype("float32") == 1 + 2.0**-7).all()
+
+
+def test_a_large_conversion_warns_or_raises_as_numpy_does():
+    source = np.ones(2 * MEBIBYTE)
+    source[::100_000] = 1e300
+    with np.errstate(over="warn"), pytest.warns(RuntimeWarning, match="overflow") as caught:
+        array = ga.asarray(source, "float32")
+    assert len(caught) == 1
+    assert np.array_equal(array.get(), np.where(source > 1, np.inf, 1))
+    with np.errstate(over="raise"), pytest.raises(FloatingPointError):
+        ga.asarray(source, "float32")
+
+
+def test_a_large_conversion_needs_no_thread(monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    source = np.arange(2 * MEBIBYTE)
+    assert np.array_equal(ga.asarray(source, "int32").get(), source)
+
+
+@pytest.mark.parametrize("target", ["a[1]", "a[2].T", "a[:, 1]"])
+@pytest.mark.parametrize("order", "CF")
+def test_assigning_host_values_changes_only_the_target(target, order):
+    source = np.arange(9, dtype="float32").reshape(3, 3).copy(order)
+    array, expected = ga.zeros((3, 3, 3), "float32"), np.zeros((3, 3, 3), "float32")
+    for a in (array, expected):
+        eval(target, {"a": a})[...] = source
+    assert np.array_equal(array.get(), expected)
