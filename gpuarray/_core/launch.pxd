@@ -20,3 +20,6 @@ cdef class SingleLaunch:
 
 
 cdef Context shared_context(operands)
+cdef int enqueue(
+    Queue queue, Kernel kernel, size_t blocks, int threads, const int64_t* words, int count
+) except -1

@@ -34,6 +34,25 @@ def common_context(*operands):
     return shared_context(operands)
 
 
+cdef int enqueue(
+    Queue queue, Kernel kernel, size_t blocks, int threads, const int64_t* words, int count
+) except -1:
+    """Every kernel is launched through this, so that a recording misses none."""
+    if queue.recorder is None:
+        return kernel.launch(queue.stream, blocks, threads, words, count)
+    queue.recorder.launch(kernel, blocks, threads, [words[i] for i in range(count)])
+    return 0
+
+
+def perform(Context context not None, action, words):
+    """Run a library call that a graph can repeat. Each address that it uses is among `words`."""
+    cdef Queue queue = context.queue()
+    if queue.recorder is None:
+        action.run(queue, words)
+    else:
+        queue.recorder.perform(action, words)
+
+
 def launch(Kernel kernel not None, blocks, written, words, int threads=THREADS):
     """Each array among `words` becomes its address. Kernels loop if given too few blocks.
 
@@ -51,7 +70,7 @@ def launch(Kernel kernel not None, blocks, written, words, int threads=THREADS):
             packed.push_back((<ndarray>word).write(queue))
         else:
             packed.push_back((<ndarray>word).read(queue))
-    kernel.launch(queue.stream, min(blocks, context.max_blocks), threads, packed.data(), len(words))
+    enqueue(queue, kernel, min(blocks, context.max_blocks), threads, packed.data(), len(words))
 
 
 cdef bint is_among(array, tuple arrays) noexcept:
@@ -84,7 +103,7 @@ cdef class SingleLaunch:
             self.kernel = self.context.kernel(self.spec)
         words[0], words[1], words[2] = a.read(queue), b.read(queue), result.write(queue)
         memcpy(words + 3, self.words.data(), count * sizeof(int64_t))
-        return self.kernel.launch(queue.stream, self.blocks, self.threads, words, 3 + count)
+        return enqueue(queue, self.kernel, self.blocks, self.threads, words, 3 + count)
 
 
 def address_to_read(ndarray array not None):
@@ -148,21 +167,45 @@ cdef int repeat_gemm(
     return 0
 
 
-# The next three take an array with no gaps and no negative strides.
+# The rest take an array with no gaps and no negative strides.
 
 def copy_from_host(ndarray array not None, size_t host):
     cdef Queue queue = array.storage.context.queue()
     if array.count:
-        queue.context.backend.upload(array.write(queue), host, array.nbytes, queue.stream)
+        address = array.write(queue)
+        queue.context.backend.upload(address, host, array.nbytes, queue.stream)
+        if queue.recorder is not None:
+            queue.recorder.note_upload(address, host, array.nbytes)
 
 
 def copy_to_host(ndarray array not None, size_t host):
     cdef Queue queue = array.storage.context.queue()
     if array.count:
+        if queue.recorder is not None:
+            queue.recorder.refuse_host_read()
         queue.context.backend.download(host, array.read(queue), array.nbytes, queue.stream)
+
+
+def read_flags(ndarray flags not None, error, str message):
+    """Wait for a few int32 that are 0 unless something is wrong, and return them in a list.
+
+    A graph may do this: its replays wait too, and raise `error(message)` for any other value.
+    """
+    cdef Queue queue = flags.storage.context.queue()
+    cdef vector[int] found = vector[int](flags.count)
+    address = flags.read(queue)
+    queue.context.backend.download(<size_t>found.data(), address, 4 * flags.count, queue.stream)
+    cdef list values = found
+    if queue.recorder is not None:
+        queue.recorder.note_flags(address, values, error, message)
+    return values
 
 
 def clear(ndarray array not None):
     cdef Queue queue = array.storage.context.queue()
-    if array.count:
+    if array.count == 0:
+        return
+    if queue.recorder is None:
         queue.context.backend.clear(array.write(queue), array.nbytes, queue.stream)
+    else:
+        queue.recorder.clear(array.write(queue), array.nbytes)

@@ -5,6 +5,7 @@ from libc.stdint cimport INT32_MAX, int64_t, uint64_t
 from libc.stdlib cimport labs
 
 from gpuarray._core.element cimport element_type
+from gpuarray._core.launch cimport enqueue
 from gpuarray._runtime.prepared cimport Kernel
 
 from itertools import count as counter
@@ -176,8 +177,8 @@ cdef int launch(Formula formula, Work* work, int vector, int unroll, Queue queue
         ))
 
     cdef size_t blocks = (words[2 * work.inputs + 1] + THREADS * unroll - 1) // (THREADS * unroll)
-    return (<Kernel>kernel).launch(
-        queue.stream, min(blocks, queue.context.max_blocks), THREADS, words, count
+    return enqueue(
+        queue, <Kernel>kernel, min(blocks, queue.context.max_blocks), THREADS, words, count
     )
 
 
@@ -232,5 +233,5 @@ cdef bint launch_tiles(Formula formula, Work* work, Queue queue) except -1:
             formula.expression, formula.output.dtype, tuple(map(specs.Access, access)), *key[2:]
         ))
     cdef size_t blocks = min(<size_t>words[2 * work.inputs + 1], queue.context.max_blocks)
-    (<Kernel>kernel).launch(queue.stream, blocks, THREADS, words, count + 2)
+    enqueue(queue, <Kernel>kernel, blocks, THREADS, words, count + 2)
     return True

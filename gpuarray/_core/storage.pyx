@@ -7,6 +7,7 @@ only, and is 0 while a deferred result has no memory.
 
 cimport cython
 
+from gpuarray._runtime.context import current_recorder
 from gpuarray._runtime.errors import OutOfMemoryError
 
 
@@ -30,6 +31,8 @@ cdef class Storage:
     # The halves of those that concern streams, which deferred work calls when its turn comes.
 
     cdef size_t order_read(self, Queue queue) except? 0:
+        if queue.recorder is not None:
+            queue = queue.recorder.touch(self, False)
         if queue is not self.writer and queue not in self.readers:
             self.writer.hold(queue.stream)
             self.readers += (queue,)
@@ -37,6 +40,8 @@ cdef class Storage:
 
     cdef size_t order_write(self, Queue queue) except? 0:
         cdef Queue user
+        if queue.recorder is not None:
+            queue = queue.recorder.touch(self, True)
         if queue is not self.writer or self.readers:
             for user in (self.writer, *self.readers):
                 if user is not queue:
@@ -53,6 +58,7 @@ cdef class Storage:
 
     cdef size_t share(self) except? 0:
         """Hand the memory to another library that works on the default stream."""
+        refuse_if_recording()
         self.write(self.context.default_queue)
         self.shared = True
         return self.address
@@ -60,6 +66,7 @@ cdef class Storage:
     cdef size_t export(self, stream) except? 0:
         """Hand it to a stream that is not ours, or with None, to work that we cannot order."""
         cdef Queue user
+        refuse_if_recording()
         if self.pending is not None or self.holders:
             deferral.settle(self, True)
         self.shared = self.exported = True
@@ -92,6 +99,11 @@ cdef class Storage:
             self.context.pool.free_after(self.block, streams)
 
 
+cdef refuse_if_recording():
+    if (recorder := current_recorder()) is not None:
+        recorder.refuse("hand an array to another library")
+
+
 cdef wait_for(backend, list streams):
     """A lender reuses its memory as soon as it has it back, knowing nothing of our work."""
     try:
@@ -115,6 +127,8 @@ cdef Storage borrow_storage(Queue queue, size_t address, lender):
 
 
 cdef int give_memory(Storage storage) except -1:
+    if storage.home.recorder is not None:
+        storage.home.recorder.release_dead()
     storage.block = storage.context.pool.allocate(storage.home.arena, storage.end)
     storage.address = storage.block.address
     return 0

@@ -22,8 +22,19 @@ cdef class Queue:
         self.stream = stream
         self.arena = context.pool.new_arena()
 
+    def twin(self, recorder):
+        """A queue for the same stream and memory, which gives its work to `recorder`."""
+        cdef Queue twin = Queue.__new__(Queue)
+        if self.marker is None:
+            self.marker = self.context.backend.create_event(False)
+        twin.context, twin.stream, twin.arena = self.context, self.stream, self.arena
+        twin.marker, twin.recorder = self.marker, recorder
+        return twin
+
     cdef int hold(self, size_t stream) except -1:
         """Make later work on `stream` wait for all that this queue has been given so far."""
+        if stream == self.stream:
+            return 0
         backend = self.context.backend
         if self.marker is None:
             self.marker = backend.create_event(False)
@@ -33,6 +44,9 @@ cdef class Queue:
         return 0
 
     cdef int multiply(self, Product product, size_t a, size_t b, size_t c, size_t scale) except -1:
+        if self.recorder is not None:
+            self.recorder.multiply(product, (a, b, c, scale), None)
+            return 0
         cdef BlasSession session = self.take_session()
         try:
             return product.run(session, a, b, c, scale)
@@ -42,6 +56,10 @@ cdef class Queue:
     cdef int multiply_with(
         self, Product product, size_t a, size_t b, size_t c, const Extras* extras
     ) except -1:
+        if self.recorder is not None:
+            words = a, b, c, extras.scale_a, extras.scale_b, extras.addend, extras.bias
+            self.recorder.multiply(product, words, (extras.alpha, extras.beta))
+            return 0
         cdef BlasSession session = self.take_session()
         try:
             return product.run_with(session, a, b, c, extras)
@@ -74,6 +92,10 @@ cdef class Context:
     cpdef Queue queue(self):
         """The caller's current queue on this device."""
         cdef Scope scope = <Scope>get_value(innermost)
+        if scope is not None and scope.twin is not None and scope.twin.recorder is not None:
+            if scope.twin.context is self:
+                return scope.twin
+            scope.twin.recorder.spoil("works on more than one device")
         while scope is not None:
             if scope.queue is not None and scope.context is self:
                 return scope.queue
@@ -115,10 +137,11 @@ cdef class Context:
 
 @cython.final
 cdef class Scope:
-    """One `with` block of a Device or a Stream."""
+    """One `with` block of a Device or a Stream, or one recording."""
 
     cdef Context context
     cdef Queue queue
+    cdef Queue twin  # takes all work while it has a recorder, whatever stream a block names
     cdef Scope outer
 
 
@@ -128,7 +151,20 @@ cdef object innermost = ContextVar("gpuarray scope", default=None)
 def enter_scope(Context context, Queue queue):
     cdef Scope scope = Scope()
     scope.context, scope.queue, scope.outer = context, queue, innermost.get()
+    scope.twin = None if scope.outer is None else scope.outer.twin
     innermost.set(scope)
+
+
+def enter_recording(Queue twin):
+    """Until `leave_scope`, send the caller's work to `twin`."""
+    enter_scope(scoped_context(), None)
+    (<Scope>innermost.get()).twin = twin
+
+
+def current_recorder():
+    """What is recording the caller's work, or None."""
+    cdef Scope scope = <Scope>get_value(innermost)
+    return None if scope is None or scope.twin is None else scope.twin.recorder
 
 
 def leave_scope():
