@@ -1,5 +1,6 @@
 """Values survive the trip to a device and back, at each size where the way changes."""
 
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,6 +8,8 @@ import numpy as np
 import pytest
 
 import gpuarray as ga
+from gpuarray._core.host_copies import upload_into
+from gpuarray._runtime.conversion import copy_in_parallel
 
 MEBIBYTE = 1 << 20
 
@@ -69,6 +72,23 @@ def test_threads_transfer_at_once(own_streams):
         assert all(pool.map(work, range(4)))
 
 
+@pytest.mark.hardware
+def test_an_interrupt_ends_a_huge_upload_early():
+    source = np.ones(2048 * MEBIBYTE, np.uint8)
+    array = ga.zeros(source.shape, source.dtype)
+    earlier = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.01)
+        with pytest.raises(KeyboardInterrupt):
+            upload_into(array, source)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, earlier)
+    assert array[-1:].get() == 0
+    upload_into(array, source)
+    assert array[-1:].get() == 1
+
+
 LAYOUTS = {
     "dense": "a",
     "fortran": "a.T",
@@ -122,6 +142,19 @@ def test_a_large_conversion_needs_no_thread(monkeypatch):
     monkeypatch.setattr(threading.Thread, "start", refuse)
     source = np.arange(2 * MEBIBYTE)
     assert np.array_equal(ga.asarray(source, "int32").get(), source)
+
+
+def test_an_interrupted_conversion_leaves_no_thread():
+    def store(target, source):
+        if threading.current_thread() is threading.main_thread():
+            interrupted.set()
+            raise KeyboardInterrupt
+        interrupted.wait(60)
+
+    interrupted, threads = threading.Event(), threading.active_count()
+    with pytest.raises(KeyboardInterrupt):
+        copy_in_parallel(np.empty(8 * MEBIBYTE, bool), np.dtype(bool), "K", store)
+    assert threading.active_count() == threads
 
 
 @pytest.mark.parametrize("target", ["a[1]", "a[2].T", "a[:, 1]"])
