@@ -10,6 +10,7 @@ from gpuarray._cpu import (
     fft,
     indexing,
     linalg,
+    mapping,
     quantized,
     random,
     reductions,
@@ -17,21 +18,10 @@ from gpuarray._cpu import (
     symmetric,
 )
 from gpuarray._cpu.memory import array_at
-from gpuarray._cpu.words import (
-    Families,
-    Words,
-    cast,
-    evaluate,
-    load_inputs,
-    scalar_in,
-    take,
-    take_space,
-    widen,
-)
+from gpuarray._cpu.words import Families, Words, cast, scalar_in, take, widen
 from gpuarray._kernels.quantized_specs import ColumnsSpec, DecodeSpec, DequantizeSpec, QuantizeSpec
 from gpuarray._kernels.recipe import Spec
 from gpuarray._kernels.specs import (
-    MapSpec,
     MatmulSpec,
     RangeSpec,
     RescaleSpec,
@@ -54,16 +44,6 @@ class CpuKernel(Kernel):
     def run(self, words: list[int]) -> None:
         with np.errstate(all="ignore"):
             self._family(self._spec, iter(words))
-
-
-def _map(spec: MapSpec, words: Words) -> None:
-    slots = [take(words, 2) for _ in spec.access]
-    address, _ = take(words, 2)
-    shape, *strides, output_strides = take_space(words, spec.ndim, len(slots))
-    output = array_at(address, spec.output, shape, output_strides)
-    values = evaluate(spec.expression, load_inputs(spec, slots, shape, strides), output)
-    if values is not output:
-        output[...] = cast(values, spec.output)
 
 
 def _range(spec: RangeSpec, words: Words) -> None:
@@ -113,7 +93,6 @@ def _rescale(spec: RescaleSpec, words: Words) -> None:
 
 # Absent are the kernels that need matrix units or shared memory.
 _FAMILIES: Families = {
-    MapSpec: _map,
     RangeSpec: _range,
     MatmulSpec: _matmul,
     ScalesSpec: _scales,
@@ -122,6 +101,7 @@ _FAMILIES: Families = {
     DequantizeSpec: quantized.dequantize,
     ColumnsSpec: quantized.move_columns,
     DecodeSpec: quantized.decode_product,
+    **mapping.FAMILIES,
     **reductions.FAMILIES,
     **indexing.FAMILIES,
     **sorting.FAMILIES,

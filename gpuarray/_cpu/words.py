@@ -58,16 +58,21 @@ def evaluate(
     expression: Expression, inputs: list[HostArray], spare: HostArray | None = None
 ) -> HostArray:
     """The last step writes straight into `spare` if it can."""
-    values = list(inputs)
-    for step in expression.steps:
-        function = OPERATIONS[step.operation].host
+    values = dict(enumerate(inputs))
+    last_uses = {x: place for place, step in enumerate(expression.steps) for x in step.arguments}
+    number = 0
+    for place, step in enumerate(expression.steps):
+        function, number = OPERATIONS[step.operation].host, len(inputs) + place
         arguments = [
-            widen(values[number], dtype)
-            for number, dtype in zip(step.arguments, step.argument_types, strict=True)
+            widen(values[x], dtype)
+            for x, dtype in zip(step.arguments, step.argument_types, strict=True)
         ]
+        for x in step.arguments:
+            if last_uses[x] == place:
+                values.pop(x, None)
         if (
             spare is not None
-            and step is expression.steps[-1]
+            and place == len(expression.steps) - 1
             and isinstance(function, np.ufunc)
             and spare.dtype == step.result == arithmetic_type(step.result)
             # The vector loops of NumPy's isnan and its like can miss a strided output's elements.
@@ -75,5 +80,6 @@ def evaluate(
         ):
             function(*arguments, out=spare)
             return spare
-        values.append(cast(np.asarray(function(*arguments)), step.result))
-    return values[-1] if expression.steps else values[0]
+        values[number] = cast(np.asarray(function(*arguments)), step.result)
+        del arguments
+    return values[number]

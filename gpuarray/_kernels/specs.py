@@ -82,44 +82,6 @@ def _statements(expression: Expression) -> list[str]:
     return [*lines, f"return value{number};"]
 
 
-class MapSpec(NamedTuple):
-    """output = expression. The space counts packs of `vector` elements along its last axis.
-
-    Words: input slots, output address, number of packs, space.
-    """
-
-    expression: Expression
-    output: DType
-    access: tuple[Access, ...]
-    ndim: int
-    vector: int
-    unroll: int
-    wide: bool  # offsets need 64 bits
-
-    def recipe(self) -> Recipe:
-        return expression_recipe(self.expression, self.access, Recipe("map"))
-
-
-class TiledMapSpec(NamedTuple):
-    """A map for inputs that are contiguous down the columns of the last two axes, as in a
-    transposing copy. They cross through shared memory. The space counts tiles on those axes.
-
-    Words: those of a map, then the numbers of rows and of columns.
-    """
-
-    expression: Expression
-    output: DType
-    access: tuple[Access, ...]
-    ndim: int
-    crossed: int  # a bit for each such input
-    row_bits: int  # log2 of a tile's height
-    column_bits: int
-    wide: bool
-
-    def recipe(self) -> Recipe:
-        return expression_recipe(self.expression, self.access, Recipe("tiled_map", {"VECTOR": "1"}))
-
-
 class RangeSpec(NamedTuple):
     """Continue the difference between two real values, as NumPy's `arange` does.
 
