@@ -13,6 +13,9 @@ from gpuarray._runtime.dtypes import EXACT, DType
 
 DIGITS = 256  # values that one pass of the radix sort tells apart
 PROGRESS_BYTES = 128  # at the start of its workspace, as in source/radix.cuh
+MOST_TARGETS = 4  # ranks that one selection finds
+_BIN_BITS = 11  # that a sweep of a selection settles
+_CAPACITY = 4096  # keys that it can keep in shared memory
 
 
 class Ordering(NamedTuple):
@@ -79,6 +82,51 @@ class RadixPassSpec(NamedTuple):
 
     def recipe(self) -> Recipe:
         return Recipe("order radix radix_pass")
+
+
+class SelectSpec(NamedTuple):
+    """For each row and each of a few targets, find the value that a sort would put at a rank.
+
+    The values are real, of two bytes or more, and -0 comes before 0. For `quantiles` the result is
+    two matrices of values, those at the rank and those a step of 0 or 1 on, and NaN for a row that
+    has one. Otherwise it is a *cut* of three words for PartitionSpec.
+
+    Rows of several chunks need a cleared `progress_bytes` for each target, and `launches` launches.
+
+    Words: addresses of the source, the values, the cuts and the progress; flip, rows, length, the
+    values that a block reads, blocks for each row; the number of targets; MOST_TARGETS words with a
+    rank in the low half and a step in the high.
+    """
+
+    value: DType
+    quantiles: bool
+
+    @property
+    def progress_bytes(self) -> int:
+        return 64 + (4 << _BIN_BITS) + _CAPACITY * max(self.value.itemsize, 4)
+
+    @property
+    def launches(self) -> int:
+        """One may follow a misleading sample, and the last sees that one value is left."""
+        return 2 - (-8 * self.value.itemsize // _BIN_BITS)
+
+    def recipe(self) -> Recipe:
+        sizes = {"BIN_BITS": _BIN_BITS, "CAPACITY": _CAPACITY, "MOST_TARGETS": MOST_TARGETS}
+        return Recipe("order cuts select", {name: str(size) for name, size in sizes.items()})
+
+
+class PartitionSpec(NamedTuple):
+    """Write each row's values, or their int64 indices: those less than its cut, those equal to it
+    and then the rest, each in their order. With neither, tally each chunk for such a launch.
+
+    Words: addresses of the source, the values, the indices, the cuts and the tallies; flip, rows,
+    length, the values that a block reads, blocks for each row.
+    """
+
+    value: DType
+
+    def recipe(self) -> Recipe:
+        return Recipe("order cuts partition")
 
 
 class SearchSpec(NamedTuple):

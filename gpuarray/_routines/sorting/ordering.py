@@ -1,4 +1,4 @@
-"""Sorting and partitioning. Every kind of sort is the stable one, and a partition is a sort."""
+"""Sorting and partitioning. Every kind of sort is the stable one."""
 
 from math import prod
 from operator import index
@@ -9,6 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.elementwise import copy_into
+from gpuarray._core.selection import partitioned_rows, selection_pays
 from gpuarray._core.transfer import as_array, as_arrays
 from gpuarray._routines.copying import axis_order
 from gpuarray._routines.sorting.rows import contiguous, lexical_order, sorted_values, sorting_order
@@ -28,7 +29,10 @@ def sort(
     a = as_array(a)
     if axis is None:
         a, axis = a.reshape(-1), 0
-    values = _swapped(sorted_values(_swapped(a, axis), bool(descending)), axis)
+    return _laid_out_like(a, _swapped(sorted_values(_swapped(a, axis), bool(descending)), axis))
+
+
+def _laid_out_like(a: ndarray, values: ndarray) -> ndarray:
     if values.strides == a.strides:
         return values
     layout = axis_order(a, "K", a.ndim)
@@ -84,16 +88,26 @@ def partition(
     a: Any, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None
 ) -> ndarray:
     a = as_array(a)
-    _check_partition(a.shape, kth, axis, kind)
-    return sort(a, axis, order=order)
+    rank = _checked_rank(a.shape, kth, axis, kind, order)
+    if axis is None:
+        a, axis = a.reshape(-1), 0
+    if rank is None or not selection_pays(a.dtype, a.shape[axis]):
+        return sort(a, axis)
+    rows = partitioned_rows(contiguous(_swapped(a, axis)), rank, indexed=False)
+    return _laid_out_like(a, _swapped(rows, axis))
 
 
 def argpartition(
     a: Any, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None
 ) -> ndarray:
     a = as_array(a)
-    _check_partition(a.shape or (1,), kth, axis, kind)
-    return argsort(a, axis, order=order)
+    rank = _checked_rank(a.shape or (1,), kth, axis, kind, order)
+    if axis is None or a.ndim == 0:
+        a, axis = a.reshape(-1), 0
+    if rank is None or not selection_pays(a.dtype, a.shape[axis]):
+        return argsort(a, axis)
+    rows = partitioned_rows(contiguous(_swapped(a, axis)), rank, indexed=True)
+    return contiguous(_swapped(rows, axis))
 
 
 def _swapped(a: ndarray, axis: int) -> ndarray:
@@ -114,7 +128,11 @@ def _check_options(kind: object, order: object, stable: object, descending: obje
         raise ValueError("kind cannot be given together with stable or descending")
 
 
-def _check_partition(shape: tuple[int, ...], kth: Any, axis: int | None, kind: object) -> None:
+def _checked_rank(
+    shape: tuple[int, ...], kth: Any, axis: int | None, kind: object, order: object
+) -> int | None:
+    """`kth` from 0, if it names just one place of an array that is not empty."""
+    _check_options(None, order, None, None)
     if not isinstance(kind, str):
         raise TypeError(f"select kind must be str, not {type(kind).__name__}")
     if kind != "introselect":
@@ -127,7 +145,10 @@ def _check_partition(shape: tuple[int, ...], kth: Any, axis: int | None, kind: o
         raise ValueError("Booleans unacceptable as partition index")
     if places.dtype.kind not in "iu":
         raise TypeError("Partition index must be integer")
-    if places.size and 0 not in shape:
-        for place in [kth] if type(kth) is int else [int(places.min()), int(places.max())]:
-            if not -length <= place < length:
-                raise ValueError(f"kth(={place}) out of bounds ({length})")
+    if not places.size or 0 in shape:
+        return None
+    low, high = (kth, kth) if type(kth) is int else (int(places.min()), int(places.max()))
+    for place in (low, high):
+        if not -length <= place < length:
+            raise ValueError(f"kth(={place}) out of bounds ({length})")
+    return low % length if low == high else None

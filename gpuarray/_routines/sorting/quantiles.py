@@ -1,4 +1,4 @@
-"""Medians and quantiles, read from sorted rows."""
+"""Medians and quantiles, selected from rows, or read from them once they are sorted."""
 
 from math import prod
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from gpuarray._core.array import ndarray
+from gpuarray._core.selection import ranked_values, selection_pays
 from gpuarray._core.transfer import as_arrays
 from gpuarray._core.ufunc import checked_output
 from gpuarray._routines import indexing, reductions, shapes, ufuncs
@@ -31,10 +32,17 @@ def median(
 ) -> ndarray:
     (a,) = as_arrays(a, beside=out)
     axes = _axes(a, axis)
-    ordered = sorted_values(_rows(a, axes))
-    length = ordered.shape[1]
-    result = reductions.mean(ordered[:, (length - 1) // 2 : length // 2 + 1], 1, keepdims=True)
-    return _deliver(_spoiled_by_nan(result, ordered), (), a.shape, axes, keepdims, out)
+    rows = _rows(a, axes)
+    length = rows.shape[1]
+    lower, upper = (length - 1) // 2, length // 2
+    if selection_pays(a.dtype, length):
+        pair = ranked_values(contiguous(rows), [lower], [upper])
+        result = reductions.mean(pair[: 1 + upper - lower], 0)
+    else:
+        ordered = sorted_values(rows)
+        result = reductions.mean(ordered[:, lower : upper + 1], 1, keepdims=True)
+        result = _spoiled_by_nan(result, ordered)
+    return _deliver(result, (), a.shape, axes, keepdims, out)
 
 
 def nanmedian(
@@ -120,6 +128,16 @@ def _fractions(q: Any, whole: int) -> Any:
 
 def _unweighted(rows: ndarray, q: Any, method: str, is_number: bool, skips_nan: bool) -> ndarray:
     """A column for each fraction. If `q` was a Python number, it does not widen the result."""
+    if (
+        not skips_nan
+        and type(q) is not ndarray
+        and selection_pays(rows.dtype, rows.shape[1], q.size)
+    ):
+        lower, upper, share = ranks.locate(method, rows.shape[1], q)
+        pairs = ranked_values(contiguous(rows), lower, lower if upper is None else upper)
+        if share is None:
+            return pairs[0].copy()
+        return _interpolated(pairs[0], pairs[1], share, is_number)
     ordered = sorted_values(rows)
     if skips_nan:
         lower, upper, share = ranks.locate(method, _numbers_in(ordered), as_arrays(q, rows)[0])
