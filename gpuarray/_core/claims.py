@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.axes import Axis, ceiling_divide, merged
+from gpuarray._core.bounds import note_range, worth_searching_for_repeats
+from gpuarray._core.counting import measure
 from gpuarray._core.launch import clear, launch
 from gpuarray._core.picks import Geometry, Picks, Route, Shape, extent_words, survey_walk
 from gpuarray._kernels.indexing_specs import WALK_UNROLL, Mode, Survey, SweepSpec
@@ -18,6 +20,7 @@ from gpuarray._runtime.dtypes import BOOL, INT32, INT64, DType
 
 _SCRATCH = 32  # bytes for each pick that a table may take
 _WORTH_MARKING = 2**15  # picks; with fewer, the launch and the wait cost more than they save
+_FEW_KEYS = 2**23
 
 
 class _Table(NamedTuple):
@@ -63,13 +66,23 @@ class Claims:
 
 
 def is_seen_unique(picks: Picks) -> bool:
-    """Look for repeats with a bit for each key, where that is much cheaper than hashing."""
-    count, span = picks.geometry.count, picks.geometry.span
-    if picks.checked or count < _WORTH_MARKING or not _SCRATCH // 4 < span / count <= 8 * _SCRATCH:
+    """Look for repeats with a bit for each key: where that is much cheaper than hashing, or to
+    remember the answer for an index array that is being used again.
+    """
+    count, span, index = picks.geometry.count, picks.geometry.span, picks.indices[0]
+    if not count <= span <= max(8 * _SCRATCH * count, _FEW_KEYS):
+        return False
+    reused = len(picks.indices) == 1 and index.size == count and worth_searching_for_repeats(index)
+    if not reused and (picks.checked or count < _WORTH_MARKING or span <= _SCRATCH // 4 * count):
         return False
     bits, flags = _scratch(picks, span // 32 + 1, INT32)
     picks.survey(Survey.MARK, bits, flags=flags)
-    return not picks.settle(flags)
+    if picks.settle(flags):
+        return False
+    # Only where the index alone decides the element do different elements mean different values.
+    if reused and not any(picks.geometry.strides[picks.geometry.picked]):
+        note_range(index, *measure(index), distinct=True)
+    return True
 
 
 @lru_cache(maxsize=1024)

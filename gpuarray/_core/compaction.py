@@ -4,6 +4,7 @@ from functools import lru_cache
 
 from gpuarray._core.array import may_overlap, ndarray, new_array
 from gpuarray._core.axes import Axis, ceiling_divide, merged
+from gpuarray._core.bounds import note_range, note_subset
 from gpuarray._core.elementwise import copy_into
 from gpuarray._core.launch import launch
 from gpuarray._core.picks import Shape, extent_words
@@ -46,17 +47,18 @@ class Selection:
         """A row for each axis of `shape`, which has the mask's size."""
         result = new_array(self._mask._context, (len(shape), self.count), INT64)
         self._list(result, shape)
-        return result
+        return note_range(result, 0, max(shape) - 1)
 
     def positions(self) -> ndarray:
         result = new_array(self._mask._context, self.count, INT64)
         self._list(result, (self._mask.size,))
-        return result
+        return note_range(result, 0, self._mask.size - 1, distinct=True)
 
     def extract(self, array: ndarray) -> ndarray:
         """`array` has the mask's size."""
         result = new_array(array._context, self.count, array.dtype)
         self._move(Compact.EXTRACT, array, result, array.itemsize)
+        note_subset(result, array)
         return result
 
     def expand(self, array: ndarray, values: ndarray) -> None:

@@ -1,4 +1,4 @@
-"""Counting samples into bins."""
+"""Counting samples into bins, and finding the range of integers."""
 
 from collections.abc import Sequence
 from math import prod
@@ -6,10 +6,18 @@ from typing import NamedTuple
 
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.axes import ceiling_divide
+from gpuarray._core.bounds import note_range
 from gpuarray._core.launch import clear, launch
-from gpuarray._kernels.indexing_specs import COUNT_UNROLL, PRIVATE_BYTES, Binning, CountSpec
+from gpuarray._core.transfer import download
+from gpuarray._kernels.indexing_specs import (
+    COUNT_UNROLL,
+    PRIVATE_BYTES,
+    Binning,
+    CountSpec,
+    ExtremesSpec,
+)
 from gpuarray._kernels.specs import THREADS
-from gpuarray._runtime.dtypes import EXACT, FLOAT64, INT64
+from gpuarray._runtime.dtypes import EXACT, FLOAT64, INT64, UINT64
 
 _BLOCKS_PER_MULTIPROCESSOR = 4  # each ends by adding all its bins to the totals
 _MOST_COPIES = 32
@@ -59,3 +67,20 @@ def count(dimensions: Sequence[Dimension], binning: Binning, weights: ndarray | 
         words += (samples, samples.strides[0], 0 if edges is None else edges, own)
     launch(context.kernel(spec), blocks, totals, words)
     return totals
+
+
+def measure(integers: ndarray) -> tuple[int, int]:
+    """Wait for the least and the greatest, and note them. The array has one axis, or no gaps."""
+    context, length = integers._context, integers.size
+    extremes = new_array(context, 2, UINT64)
+    clear(extremes)
+    most = context.capabilities.multiprocessors * 2 * _BLOCKS_PER_MULTIPROCESSOR
+    blocks = min(ceiling_divide(length, THREADS * COUNT_UNROLL), most)
+    stride = integers.strides[0] if integers.ndim == 1 else integers.itemsize
+    kernel = context.kernel(ExtremesSpec(integers.dtype))
+    launch(kernel, blocks, extremes, (integers, extremes, stride, length))
+    not_least, greatest = download(extremes).tolist()
+    bias = 2**63 if integers.dtype.kind == "i" else 0
+    low, high = 2**64 - 1 - not_least - bias, greatest - bias
+    note_range(integers, low, high)
+    return low, high

@@ -5,6 +5,7 @@ from math import gcd, prod
 
 from gpuarray._core.array import may_overlap, ndarray, new_array
 from gpuarray._core.axes import Axis
+from gpuarray._core.bounds import note_subset
 from gpuarray._core.claims import Claims, is_seen_unique
 from gpuarray._core.element import Scalar
 from gpuarray._core.launch import launch
@@ -48,6 +49,7 @@ def gather(picks: Picks) -> ndarray:
         words[4] = flags = picks.new_flags()
         launch(route.kernel, route.blocks, (result, flags), words)
         picks.settle(flags)
+    note_subset(result, array)
     return result
 
 
@@ -65,8 +67,8 @@ def scatter(picks: Picks, values: ndarray | Scalar) -> None:
             values = values.copy()
         slot, alignment = (values, 0), min(alignment, values._alignment)
         strides = spread(values.shape, values.strides, len(geometry.shape))
-        settled = picks.unique or runs_in_order(array._context) or not any(strides[geometry.picked])
-        if not settled and not is_seen_unique(picks):
+        settled = runs_in_order(array._context) or not any(strides[geometry.picked])
+        if not (settled or picks.is_known_unique() or is_seen_unique(picks)):
             if prod(geometry.shape) == geometry.count:
                 Claims(picks).sweep(values, strides)
                 return

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.axes import Axis, ceiling_divide, merged, space_words
+from gpuarray._core.bounds import is_distinct, is_within, note_range, worth_measuring
+from gpuarray._core.counting import measure
 from gpuarray._core.launch import clear, launch
 from gpuarray._core.transfer import download
 from gpuarray._kernels.indexing_specs import (
@@ -145,6 +147,15 @@ def check_bounds(index: ndarray | HostArray, length: int, axis: int) -> None:
                 )
 
 
+def _needs_no_check(index: ndarray, length: int) -> bool:
+    if is_within(index, length):
+        return True
+    if (source := worth_measuring(index)) is None:
+        return False
+    measure(source)
+    return is_within(index, length)
+
+
 class Picks:
     """`array` indexed along `axes` by integer arrays on its device. `place` is as in Geometry.
 
@@ -167,13 +178,19 @@ class Picks:
         labels: Sequence[int] | None = None,
     ) -> None:
         described = tuple([(index.shape, index.strides, index.dtype) for index in indices])
-        self.geometry = _shared_geometry(array.shape, array.strides, axes, place, described)
+        geometry = _shared_geometry(array.shape, array.strides, axes, place, described)
+        self.geometry = geometry
         self.array, self.indices, self.mode, self.unique = array, indices, mode, unique
-        self.checked = checked or mode is not Mode.RAISE or self.geometry.count == 0
+        self.checked = (
+            checked
+            or mode is not Mode.RAISE
+            or geometry.count == 0
+            or all(map(_needs_no_check, indices, geometry.lengths))
+        )
         self.labels = axes if labels is None else labels
-        if self.geometry.count and 0 in self.geometry.lengths:
+        if geometry.count and 0 in geometry.lengths:
             self.raise_for_bounds()
-        if len(indices) > _MOST_INDICES and self.geometry.count:
+        if len(indices) > _MOST_INDICES and geometry.count:
             self._join_first_indices(axes, place)
 
     def _join_first_indices(self, axes: Shape, place: int | None) -> None:
@@ -195,6 +212,14 @@ class Picks:
         self.array, self.indices = joined.array, joined.indices
         self.geometry, self.labels = joined.geometry, joined.labels
 
+    def is_known_unique(self) -> bool:
+        """One index array whose values all differ is enough, if it is not broadcast."""
+        count = self.geometry.count
+        return self.unique or any(
+            index.size == count and is_distinct(index) and is_within(index, length)
+            for index, length in zip(self.indices, self.geometry.lengths, strict=True)
+        )
+
     def new_flags(self) -> ndarray:
         flags = new_array(self.array._context, 2, INT32)
         clear(flags)
@@ -205,6 +230,9 @@ class Picks:
         bad, repeated = download(flags).tolist()
         if bad:
             self.raise_for_bounds()
+        if not self.checked:
+            for index, length in zip(self.indices, self.geometry.lengths, strict=True):
+                note_range(index, -length, length - 1)
         self.checked = True
         return bool(repeated)
 

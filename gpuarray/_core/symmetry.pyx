@@ -72,7 +72,7 @@ cdef inline Py_ssize_t batch_step(ndarray array, const Py_ssize_t* steps, int ax
 
 
 cdef bint is_conjugate_transpose(ndarray source, ndarray copy) noexcept:
-    if copy.storage.origin is None:
+    if type(copy.storage.origin) is not Origin:
         return False
     cdef Origin origin = <Origin>copy.storage.origin
     cdef Py_ssize_t steps[MAX_NDIM]

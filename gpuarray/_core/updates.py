@@ -6,13 +6,17 @@ from math import prod
 from gpuarray._core.array import may_overlap, ndarray
 from gpuarray._core.axes import Axis, ceiling_divide, merged, space_words
 from gpuarray._core.element import Scalar
-from gpuarray._core.gather import detach_indices, gather
+from gpuarray._core.gather import detach_indices, gather, runs_in_order
 from gpuarray._core.launch import launch
 from gpuarray._core.picks import Geometry, Picks, Route, Shape, spread
-from gpuarray._kernels.indexing_specs import AtomicSpec, FoldSpec, Mode
+from gpuarray._kernels.indexing_specs import PRIVATE_SUM_BYTES, AtomicSpec, FoldSpec, Mode
 from gpuarray._kernels.specs import THREADS, Expression
 from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import DType
+
+_CROWD = 256  # updates for each element
+_FEWEST_FOR_PRIVATE = 2**14
+_PRIVATE_BLOCKS_PER_MULTIPROCESSOR = 4
 
 
 def update_atomically(picks: Picks, operation: str, values: ndarray | Scalar, dtype: DType) -> None:
@@ -25,8 +29,8 @@ def update_atomically(picks: Picks, operation: str, values: ndarray | Scalar, dt
         slot, strides = (values, 0), spread(values.shape, values.strides, len(geometry.shape))
     else:
         slot, strides = values.slot, None
-    route = _plan(array._context, geometry, operation, array.dtype, dtype, strides)
-    words = [array, *slot, 0, 0, *picks.indices, *route.words]
+    route, fields = _plan(array._context, geometry, operation, array.dtype, dtype, strides)
+    words = [array, *slot, fields, 0, *picks.indices, *route.words]
     picks.check()
     launch(route.kernel, route.blocks, array, words)
 
@@ -39,11 +43,33 @@ def _plan(
     target: DType,
     value: DType,
     strides: Shape | None,
-) -> Route:
+) -> tuple[Route, int]:
     none = (0,) * len(geometry.shape)
-    walk, blocks, words = geometry.walk(geometry.space(strides or none, none), Mode.RAISE)
-    spec = AtomicSpec(walk, operation, target, value, strides is None)
-    return Route(context.kernel(spec), blocks, words)
+    space = geometry.space(strides or none, none)
+    walk, blocks, words = geometry.walk(space, Mode.RAISE)
+    fields = 0
+    if operation in ("add", "subtract") and target.kind != "c" and not runs_in_order(context):
+        fields = _private_fields(geometry, space, target.itemsize)
+    if fields:
+        resident = context.capabilities.multiprocessors * _PRIVATE_BLOCKS_PER_MULTIPROCESSOR
+        blocks = min(blocks, resident, prod(geometry.shape) // (4 * (fields & 0xFFFF)))
+    spec = AtomicSpec(walk, operation, target, value, strides is None, fields != 0)
+    return Route(context.kernel(spec), blocks, words), fields
+
+
+def _private_fields(geometry: Geometry, space: list[Axis], itemsize: int) -> int:
+    """As AtomicSpec says; 0 unless so many updates meet that they would queue up in the cache."""
+    axes = [*zip(geometry.lengths, geometry.steps, strict=True)]
+    axes += [(size, strides[0]) for size, strides in space]
+    reach = [(size - 1) * step // itemsize for size, step in axes]
+    span, origin = sum(map(abs, reach)) + 1, -sum(x for x in reach if x < 0)
+    copies = PRIVATE_SUM_BYTES // itemsize // (span | 1)
+    if not copies or prod(geometry.shape) < max(_CROWD * span, _FEWEST_FOR_PRIVATE):
+        return 0
+    row = space[-1].size if space[-1].strides[0] else 1
+    log_row = min(row, THREADS).bit_length() - 1
+    log_copies = min(copies, THREADS >> log_row).bit_length() - 1
+    return span | origin << 16 | log_row << 32 | log_copies << 48
 
 
 def update_in_order(picks: Picks, expression: Expression, values: ndarray | None) -> None:

@@ -12,6 +12,7 @@ from gpuarray._kernels.indexing_specs import (
     Compact,
     CompactSpec,
     CountSpec,
+    ExtremesSpec,
     Mode,
     Move,
     MoveSpec,
@@ -152,6 +153,14 @@ def _count(spec: CountSpec, words: Words) -> None:
     np.add.at(_flat(totals, spec.total, size), flat[inside], amounts)
 
 
+def _extremes(spec: ExtremesSpec, words: Words) -> None:
+    address, extremes, stride, count = words
+    values = array_at(address, spec.value, [count], [stride])
+    bias = 2**63 if spec.value.kind == "i" else 0
+    least, greatest = int(values.min()) + bias, int(values.max()) + bias
+    _flat(extremes, UINT64, 2)[:] = 2**64 - 1 - least, greatest
+
+
 # FoldSpec and SweepSpec are absent: work goes in order here.
 FAMILIES: Families = {
     MoveSpec: _move,
@@ -160,4 +169,5 @@ FAMILIES: Families = {
     TallySpec: _tally,
     CompactSpec: _compact,
     CountSpec: _count,
+    ExtremesSpec: _extremes,
 }

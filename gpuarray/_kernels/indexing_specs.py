@@ -20,6 +20,7 @@ WALK_UNROLL = 4  # elements that a thread of a walk has in flight
 COUNT_UNROLL = 8
 COMPACT_TILE = 16 * THREADS  # bytes of a mask that a block reads at once
 PRIVATE_BYTES = 32768  # of shared memory for a block's own counts
+PRIVATE_SUM_BYTES = 49152  # and for its own sums of picked elements
 
 
 def reciprocal(size: int) -> int:
@@ -123,6 +124,11 @@ class AtomicSpec(NamedTuple):
 
     A GPU takes only what `ATOMIC_OPERATIONS` lists, with values of the target's type. A device
     that runs in order takes any ufunc.
+
+    Real sums into a small array may be `privatized`: each block first adds up in shared memory, in
+    copies that lanes spread over. The third operand's word then has four fields of 16 bits, from
+    the lowest: the elements that the array spans, and how many lie below its first; log2 of the
+    neighbouring lanes that share a copy, and of the number of copies.
     """
 
     walk: Walk
@@ -130,9 +136,11 @@ class AtomicSpec(NamedTuple):
     target: DType
     value: DType
     constant: bool  # the value is in the slot
+    privatized: bool = False
 
     def recipe(self) -> Recipe:
         definitions = {"COMBINE": f"op_{self.operation}", f"IS_{self.operation.upper()}": "1"}
+        definitions["PRIVATE_BYTES"] = str(PRIVATE_SUM_BYTES)
         return self.walk.recipe_for(Recipe("atomic", definitions, (self.operation,)))
 
 
@@ -191,6 +199,19 @@ class CompactSpec(NamedTuple):
 
     def recipe(self) -> Recipe:
         return Recipe("extents mask compact", _named(Compact))
+
+
+class ExtremesSpec(NamedTuple):
+    """Raise two cleared uint64 to the least value, inverted, and to the greatest. Signed values
+    are biased by 2**63.
+
+    Words: addresses of the values and the result; the values' stride and number.
+    """
+
+    value: DType
+
+    def recipe(self) -> Recipe:
+        return Recipe("extremes", {"UNROLL": str(COUNT_UNROLL)})
 
 
 class Binning(IntEnum):

@@ -11,7 +11,7 @@ from gpuarray._core.transfer import already_on_device, download, upload
 from gpuarray._core.views import as_shape
 from gpuarray._devices import Device, context_of
 from gpuarray._routines.copying import assign, axis_order, cast, checked_order, to_device
-from gpuarray._runtime.dtypes import HostArray, host_array, supported
+from gpuarray._runtime.dtypes import HostArray, supported
 
 __all__ = [
     "array",
@@ -72,8 +72,7 @@ def array(
         raise ValueError("unable to avoid a copy: values from the host must be uploaded")
     else:
         plain = np.asarray(object) if isinstance(object, np.ndarray) else object  # less any mask
-        host = np.asarray(host_array(plain, dtype), order=order)  # type: ignore[call-overload]
-        result = upload(host, context_of(device))
+        result = upload(plain, context_of(device), dtype, order)
     if result.ndim < ndmin:
         result = result.reshape((1,) * (ndmin - result.ndim) + result.shape)
     return result

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.axes import ceiling_divide
+from gpuarray._core.bounds import note_range
 from gpuarray._core.element import scalar
 from gpuarray._core.launch import common_context, launch
 from gpuarray._core.transfer import download, upload
@@ -17,6 +18,7 @@ from gpuarray._runtime.dtypes import INT64, INTEGERS, REAL_FLOATS, DType, suppor
 __all__ = ["arange"]
 
 _EACH_THREAD = 8
+_LIMITS = {dtype: (np.iinfo(dtype).min, np.iinfo(dtype).max) for dtype in INTEGERS}
 
 
 def arange(
@@ -46,7 +48,16 @@ def arange(
         second = _word(start + step, dtype) if count > 1 else first
         blocks = ceiling_divide(count, THREADS * _EACH_THREAD)
         launch(context.kernel(RangeSpec(dtype)), blocks, result, (result, count, first, second))
+        if dtype in INTEGERS:
+            _note_integers(result, int(start), int(start + step))
     return result
+
+
+def _note_integers(result: ndarray, first: int, second: int) -> None:
+    last = first + (result.size - 1) * (second - first)
+    least, most = _LIMITS[result.dtype]
+    if least <= first <= most and least <= last <= most:
+        note_range(result, min(first, last), max(first, last), first != second)
 
 
 def _number(value: Any) -> Any:

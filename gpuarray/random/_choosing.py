@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from gpuarray._core.array import ndarray, new_array
+from gpuarray._core.bounds import note_range
 from gpuarray._core.views import as_shape
 from gpuarray._kernels.random_specs import Sampler
 from gpuarray._routines import indexing, reductions, sorting, ufuncs
@@ -30,8 +31,7 @@ def as_population(values: Any) -> Any:
 def _gathered(population: Any, indices: ndarray, axis: int) -> Any:
     if population.dtype.newbyteorder("=") not in NAMES:
         return population.take(indices.get(), axis)
-    # The indices are in range, so wrapping changes nothing and spares the wait for a check.
-    return indexing.take(on_device(population, indices._context), indices, axis, mode="wrap")
+    return indexing.take(on_device(population, indices._context), indices, axis)
 
 
 def choice(bits: Philox, a: Any, size: Any, replace: bool, p: Any, axis: int) -> Any:
@@ -93,7 +93,7 @@ def _weighted(bits: Philox, context: Context, chances: Any, shape: tuple[int, ..
     else:
         ends = on_device(weights.cumsum(), context)
     points = sample(bits, new_array(context, shape, INT64), Sampler.INTEGERS, [0, ends[-1, ...], 0])
-    return sorting.searchsorted(ends, points, side="right")
+    return note_range(sorting.searchsorted(ends, points, side="right"), 0, len(chances) - 1)
 
 
 def _weighted_distinct(bits: Philox, context: Context, chances: Any, shape: tuple[int, ...]) -> Any:
@@ -101,7 +101,8 @@ def _weighted_distinct(bits: Philox, context: Context, chances: Any, shape: tupl
     refuse((chances > 0).sum() < prod(shape), "Fewer non-zero entries in p than size")
     logs = ufuncs.log(on_device(chances, context))
     keys = sample(bits, new_array(context, logs.shape, FLOAT64), Sampler.GUMBEL, [logs, 1.0])
-    return sorting.argsort(ufuncs.negative(keys, keys))[: prod(shape)].reshape(shape).copy()
+    chosen = sorting.argsort(ufuncs.negative(keys, keys))[: prod(shape)].reshape(shape).copy()
+    return note_range(chosen, 0, len(chances) - 1, distinct=True)
 
 
 def permutation(bits: Philox, x: Any, axis: int) -> Any:

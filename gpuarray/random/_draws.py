@@ -9,6 +9,7 @@ import numpy as np
 
 from gpuarray._core.array import may_overlap, ndarray, new_array
 from gpuarray._core.axes import Axis, merged, space_words
+from gpuarray._core.bounds import note_range
 from gpuarray._core.launch import launch
 from gpuarray._kernels.random_specs import (
     PARAMETERS,
@@ -61,7 +62,8 @@ def fill_integers(bits: Philox, out: ndarray, low: int, span: int) -> ndarray:
     # A warp repeats until all of its words pass, so short words serve only if nearly all do.
     word = 4 if out.itemsize < 8 and 2**32 % span < 2**22 else 8
     terms = low, span, (1 << 8 * word) % span
-    return _fill(bits, out, Fill.INTEGERS, word, *map(signed, terms))
+    _fill(bits, out, Fill.INTEGERS, word, *map(signed, terms))
+    return note_range(out, low, low + span - 1)
 
 
 def sample(bits: Philox, out: ndarray, sampler: Sampler, parameters: Sequence[Any]) -> ndarray:
@@ -111,4 +113,4 @@ def permutations(bits: Philox, context: Context, shape: tuple[int, ...], length:
         place = bits._reserve(total // shape[-1] * max(radix, 1 << low_bits))
         words = (*place, out, total, shape[-1], length, radix, low_bits, rounds)
         _launch(context.kernel(PermuteSpec()), total, out, words)
-    return out
+    return note_range(out, 0, length - 1, total == shape[-1])

@@ -140,3 +140,23 @@ def test_long_rows_are_checked_beside_their_gather(rng):
     index[-1] = 2**40
     with pytest.raises(IndexError, match=str(2**40)):
         a[ga.asarray(index) + 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "shape"),
+    [
+        ("add", "float64", (3, 5)),
+        pytest.param("subtract", "float32", (7,), marks=pytest.mark.composed),
+        pytest.param("add", "int32", (3, 300), marks=pytest.mark.composed),
+        pytest.param("subtract", "uint64", (90, 32), marks=pytest.mark.composed),
+    ],
+)
+def test_crowded_sums(name, dtype, shape, rng):
+    """The array has gaps and runs backwards, and one row is never picked."""
+    memory = np.full((2 * shape[0], *shape[1:]), -0.0).astype(dtype)
+    index = rng.integers(1, shape[0], max(600 * shape[0], 20_000 // memory[0].size))
+    values = rng.integers(0, 9, (index.size, *shape[1:])).astype(dtype)
+    on_device = ga.array(memory)
+    getattr(ga, name).at(on_device[::-2], ga.array(index), ga.array(values))
+    getattr(np, name).at(memory[::-2], index, values)
+    assert_equal(on_device, memory, signed_zeros=True)

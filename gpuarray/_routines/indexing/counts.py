@@ -3,10 +3,9 @@
 import operator
 from typing import Any
 
-import numpy as np
-
 from gpuarray._core.array import ndarray
-from gpuarray._core.counting import Dimension, count
+from gpuarray._core.bounds import known_range
+from gpuarray._core.counting import Dimension, count, measure
 from gpuarray._core.transfer import as_arrays
 from gpuarray._kernels.indexing_specs import Binning
 from gpuarray._routines.copying import check_cast
@@ -26,9 +25,10 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> ndarray:
         raise ValueError("'minlength' must not be negative")
     if x.size == 0:
         return count([Dimension(x, bins)], Binning.DIRECT, None)
-    # Seen as unsigned, a negative number is larger than any other, so one pass finds both.
-    largest = int((x.view(f"u{x.itemsize}") if x.dtype.kind == "i" else x).max())
-    if largest > np.iinfo(x.dtype if x.dtype.kind == "i" else INT64).max:
+    least, largest = known_range(x) or (-1, 0)
+    if least < 0 or largest >= bins:
+        least, largest = measure(x)
+    if least < 0 or largest >= 2**63:
         raise ValueError("'list' argument must have no negative elements")
     if weights is not None:
         (weights,) = as_arrays(weights, beside=x)

@@ -24,13 +24,13 @@ from gpuarray._routines.indexing.arguments import (
     pick,
     require_writeable,
 )
-from gpuarray._runtime.dtypes import BOOL, COMPLEX128, INT64, INTEGERS, DType
+from gpuarray._runtime.dtypes import BOOL, COMPLEX, FLOAT32, FLOAT64, INT64, INTEGERS
 
 _ALL = slice(None)
-_BITS: dict[int, DType] = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)} | {16: COMPLEX128}
+_LEADING = [tuple(range(count)) for count in range(65)]
 _BLENDS = {
-    size: Expression((BOOL, bits, bits), (Step("where", (0, 1, 2), (BOOL, bits, bits), bits),))
-    for size, bits in _BITS.items()
+    own: Expression((BOOL, own, own), (Step("where", (0, 1, 2), (BOOL, own, own), own),))
+    for own in (*INTEGERS, FLOAT32, FLOAT64, *COMPLEX)
 }
 
 
@@ -59,9 +59,8 @@ class Subscript(NamedTuple):
 def getitem(a: ndarray, index: Any) -> ndarray:
     view, is_element = select(a, index)
     if view is None:
-        if type(index) is ndarray and index.dtype in INTEGERS and index.ndim and a.ndim:
-            return gather(pick(a, (index,), (0,), 0))
-        return _read(parse(a, index))
+        picks = _leading_picks(a, index)
+        return _read(parse(a, index)) if picks is None else gather(picks)
     return _value_of(view) if is_element else view
 
 
@@ -72,6 +71,10 @@ def setitem(a: ndarray, index: Any, value: Any) -> None:
     if view is not None:
         return (fill if is_element else assign)(view, value)
     require_writeable(a)
+    if (picks := _leading_picks(a, index)) is not None:
+        return scatter(picks, fitted(as_values(value, a), picks.geometry.shape))
+    if _is_whole_mask(a, index) and type(value) in (int, float):
+        return blend(a, index, as_values(value, a))
     subscript = parse(a, index)
     if not subscript.terms:
         return (fill if subscript.is_element else assign)(subscript.view, value)
@@ -84,6 +87,22 @@ def setitem(a: ndarray, index: Any, value: Any) -> None:
             return None
     picks = picks_of(subscript, writing=True)
     return scatter(picks, fitted(values, picks.geometry.shape))
+
+
+def _leading_picks(a: ndarray, index: Any) -> Picks | None:
+    """The usual index needs no parsing: only integer arrays of ours, for the first axes."""
+    indices = index if type(index) is tuple else (index,)
+    context = a._context
+    for item in indices:
+        usual = type(item) is ndarray and item.dtype in INTEGERS and item.ndim
+        if not usual or item._context is not context:
+            return None
+    return Picks(a, indices, _LEADING[len(indices)], 0) if len(indices) <= a.ndim else None
+
+
+def _is_whole_mask(a: ndarray, index: Any) -> bool:
+    usual = type(index) is ndarray and index.dtype == BOOL and index.ndim > 0
+    return usual and index.shape == a.shape and index._context is a._context
 
 
 def _value_of(view: ndarray) -> ndarray:
@@ -126,11 +145,13 @@ def _write_masked(subscript: Subscript, mask: ndarray, values: ndarray | Scalar)
 
 def blend(target: ndarray, mask: ndarray, values: ndarray | Scalar) -> None:
     """target[...] = where(mask, values, target), bit for bit. `values` have the target's type."""
-    bits = _BITS[target.itemsize]
-    target = target._view(target.shape, target.strides, 0, bits)
-    if isinstance(values, ndarray):
-        values = values._view(values.shape, values.strides, 0, bits)
-    evaluate_into(target, _BLENDS[target.itemsize], mask, values, target)
+    # Other types would be widened and rounded again. A view would evaluate a pending array.
+    if target.dtype not in _BLENDS:
+        bits = np.dtype(f"u{target.itemsize}")
+        target = target._view(target.shape, target.strides, 0, bits)
+        if isinstance(values, ndarray):
+            values = values._view(values.shape, values.strides, 0, bits)
+    evaluate_into(target, _BLENDS[target.dtype], mask, values, target)
 
 
 def classified(item: Any) -> Any:

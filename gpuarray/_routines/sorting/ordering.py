@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from gpuarray._core.array import ndarray, new_array
+from gpuarray._core.bounds import note_range
 from gpuarray._core.elementwise import copy_into
 from gpuarray._core.selection import partitioned_rows, selection_pays
 from gpuarray._core.transfer import as_array, as_arrays
@@ -56,7 +57,7 @@ def argsort(
     a = as_array(a)
     if axis is None or a.ndim == 0:
         a, axis = a.reshape(-1), 0 if axis is None else axis
-    return contiguous(_swapped(sorting_order(_swapped(a, axis), bool(descending)), axis))
+    return _order_along(axis, sorting_order(_swapped(a, axis), bool(descending)))
 
 
 def lexsort(keys: Any, axis: int = -1) -> ndarray:
@@ -73,7 +74,7 @@ def lexsort(keys: Any, axis: int = -1) -> ndarray:
         result = new_array(first._context, (), INT64)
         result.fill(0)
         return result._as_result()
-    return contiguous(_swapped(lexical_order([_swapped(key, axis) for key in keys]), axis))
+    return _order_along(axis, lexical_order([_swapped(key, axis) for key in keys]))
 
 
 def sort_complex(a: Any) -> ndarray:
@@ -107,7 +108,13 @@ def argpartition(
     if rank is None or not selection_pays(a.dtype, a.shape[axis]):
         return argsort(a, axis)
     rows = partitioned_rows(contiguous(_swapped(a, axis)), rank, indexed=True)
-    return contiguous(_swapped(rows, axis))
+    return _order_along(axis, rows)
+
+
+def _order_along(axis: int, rows: ndarray) -> ndarray:
+    """Each of the rows is a permutation."""
+    length = rows.shape[-1]
+    return note_range(contiguous(_swapped(rows, axis)), 0, length - 1, rows.size == length)
 
 
 def _swapped(a: ndarray, axis: int) -> ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.axes import ceiling_divide
+from gpuarray._core.bounds import note_range
 from gpuarray._core.launch import launch
 from gpuarray._core.transfer import as_arrays
 from gpuarray._kernels.sorting_specs import SearchSpec
@@ -72,7 +73,7 @@ def _positions(row: ndarray, sought: ndarray, right: bool) -> ndarray:
         words = (row, contiguous(sought), positions, row.strides[0], row.size, count, right)
         kernel = context.kernel(SearchSpec(row.dtype))
         launch(kernel, ceiling_divide(count, THREADS), positions, words)
-    return positions
+    return note_range(positions, 0, row.size)
 
 
 def _common_type(a: DType, b: DType) -> DType:
