@@ -1,10 +1,18 @@
-"""Joining, correlation and interpolation on NumPy."""
+"""Joining, padding, correlation and interpolation on NumPy."""
+
+from typing import Any
 
 import numpy as np
 
 from gpuarray._cpu.memory import array_at
-from gpuarray._cpu.words import Families, Words, cast, take, widen
-from gpuarray._kernels.arranging_specs import CorrelateSpec, InterpolateSpec, JoinSpec
+from gpuarray._cpu.words import Families, Words, cast, scalar_in, take, widen
+from gpuarray._kernels.arranging_specs import (
+    PAD_MODES,
+    CorrelateSpec,
+    InterpolateSpec,
+    JoinSpec,
+    PadSpec,
+)
 from gpuarray._runtime.dtypes import FLOAT64, UINT8, DType, HostArray
 
 
@@ -14,6 +22,16 @@ def _join(spec: JoinSpec, words: Words) -> None:
     output = array_at(address, UINT8, [rows, columns * spec.unit], [columns * spec.unit, 1])
     for piece, start, stop in zip(take(words, count), edges, edges[1:], strict=False):
         output[:, start:stop] = array_at(piece, UINT8, [rows, stop - start], [stop - start, 1])
+
+
+def _pad(spec: PadSpec, words: Words) -> None:
+    *slot, source, target, mode, _, _, _, ndim = take(words, 9)
+    shape, before, lengths, strides = zip(*[take(words, 4) for _ in range(ndim)][::-1], strict=True)
+    unit = np.dtype(f"{'c' if spec.unit > 8 else 'u'}{spec.unit}")
+    widths = [(b, n - b - inside) for n, b, inside in zip(shape, before, lengths, strict=True)]
+    options: dict[str, Any] = {} if mode else {"constant_values": scalar_in(slot, unit)}
+    padded = np.pad(array_at(source, unit, lengths, strides), widths, PAD_MODES[mode], **options)
+    _vector(target, unit, padded.size).reshape(shape)[...] = padded
 
 
 def _correlate(spec: CorrelateSpec, words: Words) -> None:
@@ -43,4 +61,9 @@ def _vector(address: int, dtype: DType, length: int) -> HostArray:
     return array_at(address, dtype, [length], [dtype.itemsize])
 
 
-FAMILIES: Families = {JoinSpec: _join, CorrelateSpec: _correlate, InterpolateSpec: _interpolate}
+FAMILIES: Families = {
+    JoinSpec: _join,
+    PadSpec: _pad,
+    CorrelateSpec: _correlate,
+    InterpolateSpec: _interpolate,
+}

@@ -1,4 +1,4 @@
-"""Kernels that join arrays, slide one along another, and interpolate in a table."""
+"""Kernels that join or pad arrays, slide one along another, and interpolate in a table."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,9 @@ from gpuarray._runtime.dtypes import DType
 
 JOIN_PIECES = 64  # that one launch takes
 JOIN_UNROLL = 8  # loads that a thread has in flight
+PAD_MODES = ("constant", "edge", "wrap", "reflect", "symmetric")
+PAD_AXES = 6
+PAD_UNROLL = 8
 CORRELATE_RUN = 9  # outputs of one thread; odd, so that threads read different banks
 CORRELATE_CHUNK = 32 * CORRELATE_RUN  # taps that a block holds at a time
 
@@ -57,3 +60,21 @@ class InterpolateSpec(NamedTuple):
 
     def recipe(self) -> Recipe:
         return Recipe("interpolate")
+
+
+class PadSpec(NamedTuple):
+    """Fill a contiguous array from a smaller one, which is extended as one of PAD_MODES says.
+
+    Some lanes take each run of a row: PAD_UNROLL elements, of `unit` bytes, for each lane.
+
+    Words: the constant's slot; addresses of the input and the output; the mode; the number of runs,
+    those in a row, and log2 of the lanes; the rank; then for each of PAD_AXES axes, last first,
+    the output's length, the margin before the input, the input's length and its stride.
+    """
+
+    unit: int
+    axes: int = PAD_AXES
+    unroll: int = PAD_UNROLL
+
+    def recipe(self) -> Recipe:
+        return Recipe("pad")

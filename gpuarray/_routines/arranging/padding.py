@@ -6,16 +6,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuarray._core.array import ndarray
+from gpuarray._core.element import scalar
 from gpuarray._core.elementwise import copy_into
 from gpuarray._core.transfer import as_array
+from gpuarray._kernels.arranging_specs import PAD_MODES
 from gpuarray._routines import reductions, sorting, ufuncs
+from gpuarray._routines.arranging.extending import Widths, extended
 from gpuarray._routines.arranging.reordering import flip
 from gpuarray._routines.arranging.spacing import linspace
 from gpuarray._routines.arranging.spans import empty_in_order_of, on_host, span
 from gpuarray._routines.copying import assign
 from gpuarray._routines.creation import asarray
 from gpuarray._routines.shapes import broadcast_to, moveaxis
-from gpuarray._runtime.dtypes import INTEGERS, DType
+from gpuarray._runtime.dtypes import INTEGERS, DType, host_array
 
 _STATISTICS = ("maximum", "minimum", "mean", "median")
 _OPTIONS = {
@@ -25,7 +28,6 @@ _OPTIONS = {
     **dict.fromkeys(("reflect", "symmetric"), "reflect_type"),
     **dict.fromkeys(("edge", "wrap", "empty")),
 }
-_SMALL_BYTES = 2**21  # filling all of this costs less than a launch for each margin
 
 
 class _Lines(NamedTuple):
@@ -59,22 +61,35 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> nd
             raise ValueError(f"mode {mode!r} is not one of {', '.join(_OPTIONS)}")
         if unknown := set(kwargs) - {_OPTIONS[mode]}:
             raise ValueError(f"mode {mode!r} does not take {', '.join(sorted(unknown))}")
+        if (result := _in_one_launch(a, widths, mode, kwargs)) is not None:
+            return result
     result = empty_in_order_of(a, [n + sum(pair) for n, pair in zip(a.shape, widths, strict=True)])
     inside = [slice(before, before + n) for n, (before, _) in zip(a.shape, widths, strict=True)]
-
-    constant = 0 if callable(mode) else kwargs.get("constant_values", 0)
-    small = mode == "constant" and type(constant) in (int, float) and result.nbytes < _SMALL_BYTES
-    if small or callable(mode):
-        assign(result, _stored(np.asarray(constant)[()], a.dtype))
+    if callable(mode):
+        assign(result, 0)
     copy_into(result[(*inside, ...)], a)
     if callable(mode):
         _call_on_lines(mode, result, widths, kwargs)
     elif mode not in ("constant", "empty") and not a.size:
         if any(n == 0 and any(pair) for n, pair in zip(a.shape, widths, strict=True)):
             raise ValueError(f"mode {mode!r} cannot extend an empty axis of shape {a.shape}")
-    elif mode != "empty" and not small:
+    elif mode != "empty":
         _fill_margins(result, inside, mode, kwargs)
     return result
+
+
+def _in_one_launch(
+    a: ndarray, widths: Widths, mode: str, options: dict[str, Any]
+) -> ndarray | None:
+    """If the margins hold only copies of values, or of one constant."""
+    constant = options.get("constant_values", 0)
+    if mode not in PAD_MODES or options.get("reflect_type") == "odd":
+        return None
+    if type(constant) not in (int, float):
+        return None
+    if type(constant) is float or constant:
+        constant = host_array(_stored(np.asarray(constant)[()], a.dtype), a.dtype)
+    return extended(a, widths, mode, scalar(constant, a.dtype))
 
 
 def _fill_margins(result: ndarray, inside: list[slice], mode: str, options: dict[str, Any]) -> None:
@@ -120,7 +135,7 @@ def _ramp(lines: _Lines, ends: Any) -> None:
             copy_into(margin, ramp)
 
 
-def _statistics(lines: _Lines, mode: str, lengths: list[int]) -> list[ndarray]:
+def _statistics(lines: _Lines, mode: str, lengths: tuple[int, ...]) -> list[ndarray]:
     def measure(values: ndarray) -> ndarray:
         owner = sorting if mode == "median" else reductions
         name = {"maximum": "max", "minimum": "min"}.get(mode, mode)
@@ -162,17 +177,19 @@ def _mirror(lines: _Lines, skip: int, odd: bool) -> None:
 
 
 def _call_on_lines(
-    function: Callable[..., Any], result: ndarray, widths: list[list[int]], options: dict[str, Any]
+    function: Callable[..., Any], result: ndarray, widths: Widths, options: dict[str, Any]
 ) -> None:
     for axis, pair in enumerate(widths):
         lines = moveaxis(result, axis, -1)
         for index in np.ndindex(lines.shape[:-1]):
-            function(lines[(*index, ...)], tuple(pair), axis, options)
+            function(lines[(*index, ...)], pair, axis, options)
 
 
-def _widths(pad_width: Any, ndim: int) -> list[list[int]]:
+def _widths(pad_width: Any, ndim: int) -> Widths:
     if type(pad_width) is int and pad_width >= 0:
-        return [[pad_width, pad_width]] * ndim
+        return ((pad_width, pad_width),) * ndim
+    if _are_plain_pairs(pad_width, ndim):
+        return tuple(map(tuple, pad_width))
     if isinstance(pad_width, dict):
         named, pad_width = pad_width, np.zeros((ndim, 2), int)
         for axis, width in named.items():
@@ -183,11 +200,19 @@ def _widths(pad_width: Any, ndim: int) -> list[list[int]]:
     return _count_pairs(widths, ndim, "pad_width")
 
 
-def _count_pairs(counts: Any, ndim: int, name: str) -> list[list[int]]:
+def _are_plain_pairs(given: Any, ndim: int) -> bool:
+    return (
+        type(given) in (tuple, list)
+        and len(given) == ndim > 0
+        and all(type(pair) in (tuple, list) and len(pair) == 2 for pair in given)
+        and all(type(width) is int and width >= 0 for pair in given for width in pair)
+    )
+
+
+def _count_pairs(counts: Any, ndim: int, name: str) -> Widths:
     if (counts < 0).any():
         raise ValueError(f"{name} cannot be negative")
-    pairs: list[list[int]] = np.broadcast_to(counts, (ndim, 2)).tolist()
-    return pairs
+    return tuple(map(tuple, np.broadcast_to(counts, (ndim, 2)).tolist()))
 
 
 def _value_pairs(given: Any, result: ndarray) -> Any:
