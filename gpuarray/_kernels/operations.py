@@ -36,6 +36,12 @@ def _scale_twice(x: HostArray, s: HostArray, t: HostArray) -> Any:
     return np.where((abs(both) >= 2.0**-126) & np.isfinite(both), x * both, x * s * t)
 
 
+def _scale_parts(x: HostArray, s: HostArray) -> Any:
+    result = np.array(x.real * s, x.dtype)
+    result.imag = x.imag * s
+    return result
+
+
 def _gelu(x: HostArray) -> Any:
     return x / (1 + np.exp(-1.5957691216057308 * (x + 0.044715 * x * x * x)))
 
@@ -95,6 +101,7 @@ OPERATIONS: dict[str, Operation] = {
     "nan_to_num": Operation(_nan_to_num, "selection"),
     "sine_ratio": Operation(lambda x: np.where(x, np.sin(x) / x, 1), f"{_TRIGONOMETRY} special"),
     "i0": Operation(np.i0, f"{_TRIGONOMETRY} special"),
+    "scale_parts": Operation(_scale_parts, "scale_parts"),
     "cast": Operation(lambda x: x, "rounding"),
     # The rest serve products, on real floating values only.
     "finite_magnitude": Operation(_finite_magnitude, "rounding"),

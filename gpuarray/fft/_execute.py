@@ -10,7 +10,7 @@ from gpuarray._core.array import may_overlap, ndarray, new_array
 from gpuarray._core.element import scalar
 from gpuarray._core.elementwise import copy_into, evaluate_into
 from gpuarray._core.ufunc import checked_output
-from gpuarray._kernels.specs import Expression
+from gpuarray._kernels.specs import Expression, Step
 from gpuarray._routines import host
 from gpuarray._routines.copying import assign, check_cast
 from gpuarray._runtime.dtypes import DType, HostArray
@@ -95,9 +95,7 @@ def _transform(a: ndarray, request: Request, takes_views: bool, out: ndarray | N
         run_calls(one.calls, x, target, request.inverse)
         x = target
     if scale != 1:
-        real = REAL_OF.get(x.dtype, x.dtype)
-        parts = x._view((x.nbytes // real.itemsize,), (real.itemsize,), 0, real)
-        _scale(parts, parts, scale)
+        _scale(x, x, scale)
     return x if x.dtype == dtype else x.real.astype(dtype)
 
 
@@ -122,18 +120,15 @@ def _padded_around(staged: ndarray, corner: tuple[int, ...]) -> ndarray:
 
 
 def _scale(target: ndarray, source: ndarray, scale: float) -> None:
-    """Each part on its own: a complex product would carry a NaN from one to the other."""
     real = REAL_OF.get(target.dtype, target.dtype)
-    if source.dtype.kind == "c":
-        shape = (*source.shape, 2)
-        target = target._view(shape, (*target.strides, real.itemsize), 0, real)
-        source = source._view(shape, (*source.strides, real.itemsize), 0, real)
     evaluate_into(target, _product(source.dtype, real), source, scalar(scale, real))
 
 
 @cache
 def _product(source: DType, real: DType) -> Expression:
-    return Expression((source, real)).then("multiply", real, 1)
+    if source.kind != "c":
+        return Expression((source, real)).then("multiply", real, 1)
+    return Expression((source, real), (Step("scale_parts", (0, 1), (source, real), source),))
 
 
 def _has_mirror(a: ndarray, request: Request) -> bool:

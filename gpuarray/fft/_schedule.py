@@ -76,7 +76,9 @@ def schedule(source: Layout, alignment: int, request: Request, takes_views: bool
     for number, group in enumerate(groups):
         real = number == {"complex": -1, "from real": 0, "to real": len(groups) - 1}[kind]
         planner = _Planner(source, group, kind if real else "complex", dtype, takes_views)
-        one = planner.plan(owned=number > 0, aligned=alignment >= dtype.itemsize)
+        # A scale costs a pass, and one that comes first can compute a pending source as well.
+        scales = number == 0 and kind == "complex" and request.scale != 1
+        one = planner.plan(number > 0, readable=alignment >= dtype.itemsize and not scales)
         passes.append(one)
         written = one.target or one.staged
         source, alignment = written.layout() if written else source, dtype.itemsize
@@ -123,7 +125,7 @@ class _Planner:
         self.input = real if kind == "from real" else spectrum
         self.output = real if kind == "to real" else spectrum
 
-    def plan(self, owned: bool, aligned: bool) -> Pass:
+    def plan(self, owned: bool, readable: bool) -> Pass:
         """The source may be overwritten if it is `owned`."""
         (shape, dtype), order = self.input, order_like(self.source)
         kept = tuple(map(min, shape, self.source.shape))
@@ -131,7 +133,7 @@ class _Planner:
         orders = order, (*(axis for axis in order if axis not in axes), *axes)
         spared = self.takes_views and self.kind != "to real" and bool(axes)
 
-        if kept == shape and self.source.dtype == dtype and aligned and (owned or spared):
+        if kept == shape and self.source.dtype == dtype and readable and (owned or spared):
             view = self.source._replace(shape=kept)
             in_place = owned and self.kind == "complex" and view == self.source
             for target in [None] * in_place + [Buffer(*self.output, choice) for choice in orders]:

@@ -8,7 +8,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from gpuarray._core.array import ndarray
 from gpuarray._core.transfer import as_array
-from gpuarray._kernels.specs import Expression, Step
+from gpuarray._kernels.specs import Expression
 from gpuarray._routines import ufuncs
 from gpuarray._routines.reductions import reduce_expression
 from gpuarray._routines.shapes import moveaxis
@@ -22,6 +22,8 @@ _FROBENIUS = (None, "fro", "f")
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> ndarray:
     """Of the vectors along one axis or the matrices over two; by default, of all the values."""
     a = as_array(x)
+    if ord is None and axis is None and not keepdims and a.dtype in REAL:
+        return ufuncs.sqrt(sum_of_squares(a, None, REAL[a.dtype]))
     if axis is None:
         axes = tuple(range(a.ndim))
     elif isinstance(axis, tuple):
@@ -102,16 +104,16 @@ def _of_matrices(a: ndarray, order: Any, rows: int, columns: int) -> ndarray:
     return candidates.max(-1, initial=0) if order > 0 else candidates.min(-1)
 
 
-def sum_of_squares(a: ndarray, axes: tuple[int, ...], dtype: DType) -> ndarray:
+def sum_of_squares(a: ndarray, axes: tuple[int, ...] | None, dtype: DType) -> ndarray:
     """Of the magnitudes, in one pass."""
-    parts = [a.real, a.imag] if a.dtype.kind == "c" else [a]
-    squares = _squares(parts[0].dtype, len(parts), arithmetic_type(_norm_type(a.dtype)))
-    return reduce_expression(squares, parts, axes, dtype=dtype)
+    return reduce_expression(_squares(a.dtype), [a], axes, dtype=dtype)
 
 
 @cache
-def _squares(part: DType, parts: int, dtype: DType) -> Expression:
-    steps = [Step("multiply", (number, number), (dtype, dtype), dtype) for number in range(parts)]
-    if parts == 2:
-        steps.append(Step("add", (2, 3), (dtype, dtype), dtype))
-    return Expression((part,) * parts, tuple(steps))
+def _squares(given: DType) -> Expression:
+    real = arithmetic_type(_norm_type(given))
+    if given.kind != "c":
+        return Expression((given,)).then("multiply", real, 0)
+    return (
+        Expression((given,)).then("conjugate", given).then("multiply", given, 0).then("cast", real)
+    )

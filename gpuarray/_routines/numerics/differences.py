@@ -111,8 +111,7 @@ def _spacing(given: Any, f: ndarray, axis: int) -> Any:
 
 
 def _derive_even(out: ndarray, f: ndarray, h: Any, edge_order: int) -> None:
-    inside = ufuncs.subtract(f[..., 2:], f[..., :-2], out=out[..., 1:-1])
-    ufuncs.divide(inside, 2.0 * h, out=inside, casting="unsafe")
+    ufuncs.divide(f[..., 2:] - f[..., :-2], 2.0 * h, out=out[..., 1:-1], casting="unsafe")
     if edge_order == 1:
         # The two ends at once: a step of n - 2 picks the first and the last pair.
         n = f.shape[-1]
