@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpuarray._cpu import structure, tall
 from gpuarray._cpu.memory import array_at
 from gpuarray._cpu.words import Families, Words, take
 from gpuarray._kernels.linalg_specs import MatrixSpec, Outcome, Routine
@@ -121,4 +122,4 @@ _ROUTINES: dict[Routine, Callable[[_Job, HostArray], Outcome]] = {
     "svd": _svd,
     "eig": _eig,
 }
-FAMILIES: Families = {MatrixSpec: _run}
+FAMILIES: Families = {MatrixSpec: _run, **structure.FAMILIES, **tall.FAMILIES}

@@ -3,6 +3,7 @@ from gpuarray._gpu.device cimport GpuDevice
 ctypedef int (*Getrf)(void*, int, int, void*, int, void*, int*, int*) noexcept nogil
 ctypedef int (*Getrs)(void*, int, int, int, void*, int, int*, void*, int, int*) noexcept nogil
 ctypedef int (*Potrf)(void*, int, int, void*, int, void*, int, int*) noexcept nogil
+ctypedef int (*Potrs)(void*, int, int, int, void*, int, void*, int, int*) noexcept nogil
 ctypedef int (*PotrfBatched)(void*, int, int, void*, int, int*, int) noexcept nogil
 ctypedef int (*Geqrf)(void*, int, int, void*, int, void*, void*, int, int*) noexcept nogil
 ctypedef int (*Orgqr)(void*, int, int, int, void*, int, void*, void*, int, int*) noexcept nogil
@@ -27,6 +28,7 @@ cdef struct SolverApi:
     Getrs getrs[4]
     Potrf potrf[4]
     FactorSize potrf_size[4]
+    Potrs potrs[4]
     PotrfBatched potrf_batched[4]
     Geqrf geqrf[4]
     FactorSize geqrf_size[4]

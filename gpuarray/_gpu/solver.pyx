@@ -101,6 +101,15 @@ cdef class Handle:
             )
         self.finish(previous, status, &self.api.potrf[kind])
 
+    def potrs(self, dtype, int n, int columns, size_t a, size_t b, size_t info):
+        cdef int kind = kind_of(dtype), status
+        previous = self.device.enter()
+        with nogil:
+            status = self.api.potrs[kind](
+                self.handle, self.api.lower, n, columns, <void*>a, n, <void*>b, n, <int*>info
+            )
+        self.finish(previous, status, &self.api.potrs[kind])
+
     def potrf_batched(self, dtype, int n, int count, size_t addresses, size_t info):
         cdef int kind = kind_of(dtype), status
         previous = self.device.enter()

@@ -1,12 +1,15 @@
-"""Kernels in which a team of threads factors each matrix of a stack."""
+"""Kernels that factor matrices, or help a library to."""
 
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 from typing import Literal, NamedTuple, TypeAlias
 
 from gpuarray._kernels.recipe import Recipe
 from gpuarray._runtime.dtypes import DType
 
 Routine: TypeAlias = Literal["lu", "cholesky", "qr", "eigh", "svd", "eig"]
+
+PAIR_TILE = 32  # the side of the tiles that are taken together with their mirror images
+TALL_LANES = 16  # threads along a row of a tall matrix
 
 _BUILDS_ON: dict[Routine, str] = {
     "lu": "panels",
@@ -65,3 +68,84 @@ class PermutationSpec(NamedTuple):
 
     def recipe(self) -> Recipe:
         return Recipe("permutation")
+
+
+class Flaw(IntFlag):
+    """What keeps a square matrix from being triangular or positive definite."""
+
+    ABOVE = 1  # an entry above the diagonal is not 0
+    BELOW = 2
+    ZERO_ON_DIAGONAL = 4
+    NOT_DEFINITE = 8  # it is not Hermitian, or a principal minor of side 1 or 2 is not positive
+    NOT_FINITE = 16
+
+
+class FlawsSpec(NamedTuple):
+    """Find the Flaws of each square matrix.
+
+    Words: the stack's address and three strides; the number of matrices and their side; the
+    address of an int32 for each, which starts as 0.
+    """
+
+    value: DType
+    tile: int = PAIR_TILE
+
+    def recipe(self) -> Recipe:
+        return Recipe("matrix_values tile_pairs flaws")
+
+
+class OneTriangleSpec(NamedTuple):
+    """Clear one triangle of each square matrix in place, so that only the upper one's values stay.
+
+    Words: those of FlawsSpec but the last; then whether the values move to the lower triangle.
+    """
+
+    value: DType
+    tile: int = PAIR_TILE
+
+    def recipe(self) -> Recipe:
+        return Recipe("matrix_values tile_pairs one_triangle")
+
+
+class Progress(IntEnum):
+    """What dividing a tall matrix by the factor of its Gram matrix will leave."""
+
+    ORTHONORMAL = 0
+    NEARER = 1
+    HOPELESS = 2
+
+
+class GramFactorSpec(NamedTuple):
+    """The upper Cholesky factor F of X^H X, for a tall X of up to TALL_LANES * `chunks` columns.
+
+    One block does it. Unless X is nearly orthogonal, the diagonal is first raised a little, so that
+    the factor exists. Otherwise, if asked, F's rows get the signs that Householder's method gives.
+    The divisor is a square of the widest side: F's rows over their diagonal entries, with zeros
+    on and below the diagonal. A further row has the inverses of those entries.
+
+    Words: addresses of the contiguous Gram matrix, the divisor and an int32 Progress; X's columns;
+    whether this is the first pass; whether to give signs; the address and two strides of X, and
+    then of R. R becomes F R, or in the first pass F.
+    """
+
+    value: DType
+    chunks: int
+    lanes: int = TALL_LANES
+
+    def recipe(self) -> Recipe:
+        return Recipe("matrix_values tall_matrix gram_factor")
+
+
+class DivideRowsSpec(NamedTuple):
+    """Y = X F^-1 by substitution, with GramFactorSpec's divisor. Y may be X.
+
+    Words: the divisor's address; the rows and columns; the address and two strides of X, then of Y.
+    """
+
+    value: DType
+    chunks: int
+    rows: int  # of a thread
+    lanes: int = TALL_LANES
+
+    def recipe(self) -> Recipe:
+        return Recipe("matrix_values tall_matrix divide_rows")

@@ -10,7 +10,8 @@ from gpuarray._core.transfer import as_array, as_arrays
 from gpuarray._routines import ufuncs
 from gpuarray._routines.products import matmul
 from gpuarray._runtime.dtypes import FLOAT64, INT32
-from gpuarray.linalg._factors import qr, svd, svdvals
+from gpuarray.linalg import _routes
+from gpuarray.linalg._factors import svd, svdvals
 from gpuarray.linalg._norms import norm, sum_of_squares
 from gpuarray.linalg._operands import (
     DOUBLE,
@@ -48,7 +49,9 @@ def lstsq(a: Any, b: Any, rcond: float | None = None) -> tuple[ndarray, ndarray,
         # The R of both together poses the same problem in few rows, and Q is never formed.
         both = new_array(a._context, (n + k, m), DOUBLE[dtype]).T
         both[:, :n], both[:, n:] = a, sides
-        r = qr(both, "r")
+        r = new_array(a._context, (n + k, n + k), both.dtype)
+        if r.size:
+            _routes.qr(both[None], None, r[None], any_signs=True)
         a, sides = r[:, :n], r[:, n:]
         u, s, vh = svd(a[:n])
         inside = matmul(adjoint(u), sides[:n], precision="auto")

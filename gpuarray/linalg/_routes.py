@@ -14,7 +14,7 @@ from gpuarray._kernels.linalg_specs import Outcome
 from gpuarray._routines import host, products, ufuncs
 from gpuarray._runtime.errors import MissingLibraryError
 from gpuarray._runtime.solver import Extra
-from gpuarray.linalg import _library, _spectra, _teams
+from gpuarray.linalg import _library, _spectra, _tall, _teams
 from gpuarray.linalg._operands import diagonals
 
 _SMALL_SVD = 4096  # values of a tall matrix, up to which a team takes it without a QR first
@@ -98,8 +98,13 @@ def cholesky(a: ndarray, factor: ndarray) -> Outcome:
     return _library.cholesky(a, factor, together)
 
 
-def qr(a: ndarray, q: ndarray | None, r: ndarray, tau: ndarray | None = None) -> None:
+def qr(
+    a: ndarray, q: ndarray | None, r: ndarray, tau: ndarray | None = None, any_signs: bool = False
+) -> None:
+    """The signs of R's rows are LAPACK's, unless any will do."""
     k = 0 if q is None else q.shape[2]
+    if tau is None and _tall.serves(a, k) and _tall.qr(a, q, r, any_signs):
+        return
     if _teams.serves("qr", _widened(a, k)):
         _teams.start("qr", k, a, None, q, r, tau)
     elif reason := _lacking(a):
@@ -175,7 +180,7 @@ def _svd_of_triangle(a: ndarray, values: ndarray, u: ndarray | None, vh: ndarray
     """A tall matrix has the singular values of its R."""
     count, _, n = a.shape
     r = new_array(a._context, (count, n if u is None else u.shape[2], n), a.dtype)
-    qr(a, u, r)
+    qr(a, u, r, any_signs=True)
     if u is None:
         return svd(r, values, None, None)
     inner = new_array(a._context, (count, n, n), a.dtype)

@@ -19,7 +19,8 @@ from .support import WAVE64, handle_of, on
 pytestmark = pytest.mark.pooled
 
 ALLOC_FAILED, INTERNAL_ERROR = 2, 7
-STACK = definite((2, 5, 5), "float32")
+# Solving is LU's job, since the stack is Hermitian only in the lower triangle that the others read.
+STACK = definite((2, 5, 5), "float32") * (1 + np.eye(5, k=1, dtype="float32") * 2**-23)
 # The check of each function, and the routines that it reaches.
 ROUTINES = {
     "solve": ("Sgetrf", "Sgetrs"),
@@ -58,6 +59,22 @@ def test_each_routine_runs_on_the_current_stream(function, prefix):
     ran = factorizations(calls)
     assert {call.name for call in ran} == {prefix + name for name in ROUTINES[function]}
     assert {call.stream for call in ran} == {handle_of(stream)}
+
+
+@pytest.mark.any_vendor
+@pytest.mark.parametrize("columns", [None, 1, 3, 7])
+def test_triangular_and_definite_systems_need_no_lu(columns, prefix):
+    a, b = definite((5, 5), "float32"), columns and normal((5, columns), "float32")
+    cases = [
+        (np.tril(a), ["Sgetrs"]),
+        (np.triu(a), ["Sgetrs"]),
+        (a, ["Spotrf", "Spotrs"]),
+        (np.eye(5, dtype="float32") * 1.5 - 0.5, ["Spotrf", "Sgetrf", "Sgetrs"]),
+    ]
+    for matrix, names in cases:
+        with emulator.recording() as calls:
+            factored.check_solve(matrix, b)
+        assert [call.name for call in factorizations(calls)] == [prefix + x for x in names]
 
 
 def test_a_stack_of_hermitian_matrices_is_one_call():

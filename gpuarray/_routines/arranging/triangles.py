@@ -22,7 +22,7 @@ from gpuarray._runtime.dtypes import BOOL, INT32, INT64, DType, supported
 def tri(N: int, M: int | None = None, k: int = 0, dtype: Any = float) -> ndarray:
     shape = [max(operator.index(size), 0) for size in (N, N if M is None else M)]
     result = new_array(context_of(None), shape, dtype)
-    return _keep_side(result, scalar(1, result.dtype), k, "less_equal")
+    return keep_side(result, scalar(1, result.dtype), k, "less_equal")
 
 
 def tril(m: Any, k: int = 0) -> ndarray:
@@ -37,10 +37,10 @@ def _triangle(a: ndarray, k: int, side: str) -> ndarray:
     if a.ndim == 0:
         raise TypeError("a 0-d array has no triangles")
     shape = a.shape * 2 if a.ndim == 1 else a.shape
-    return _keep_side(new_array(a._context, shape, a.dtype), a, k, side)
+    return keep_side(new_array(a._context, shape, a.dtype), a, k, side)
 
 
-def _keep_side(result: ndarray, values: Any, k: int, side: str) -> ndarray:
+def keep_side(result: ndarray, values: Any, k: int, side: str) -> ndarray:
     """Write `values` where column - row compares with k as `side` says, and zeros elsewhere."""
     if result.size:
         rows, columns = result.shape[-2:]

@@ -149,6 +149,13 @@ int Solvers::potrf(SolverCall call, int triangle, Block a, Workspace work, Addre
   });
 }
 
+int Solvers::potrs(SolverCall call, int triangle, Block a, Block b, Address info) {
+  return run(call, [&]() -> Job {
+    REQUIRE(triangle == dialect_.lower, INVALID_VALUE, "triangle %d is not emulated", triangle);
+    return {a, {{"A", a}, {"B", b}}, {}, info, [=](long long) { return solve_cholesky(a, b), 0; }};
+  });
+}
+
 int Solvers::potrf_batched(SolverCall call, int triangle, Block each, Address addresses,
                            Address info, int batches) {
   return run(call, [&]() -> Job {

@@ -41,6 +41,7 @@ class Solvers {
   int getrf(SolverCall call, Block a, Address work, Address pivots, Address info);
   int getrs(SolverCall call, int operation, Block a, Address pivots, Block b, Address info);
   int potrf(SolverCall call, int triangle, Block a, Workspace work, Address info);
+  int potrs(SolverCall call, int triangle, Block a, Block b, Address info);
   int potrf_batched(SolverCall call, int triangle, Block each, Address addresses, Address info,
                     int batches);
   int geqrf(SolverCall call, Block a, Address scales, Workspace work, Address info);
@@ -96,6 +97,11 @@ class Solvers {
                     int length, Address info) {                                                    \
     return solvers.potrf({__func__, handle, T}, triangle, {a, T, n, n, lda},                       \
                          {work, length * size_of(T)}, info);                                       \
+  }                                                                                                \
+  int prefix##potrs(void* handle, int triangle, int n, int columns, Address a, int lda, Address b, \
+                    int ldb, Address info) {                                                       \
+    return solvers.potrs({__func__, handle, T}, triangle, {a, T, n, n, lda},                       \
+                         {b, T, n, columns, ldb}, info);                                           \
   }                                                                                                \
   int prefix##potrfBatched(void* handle, int triangle, int n, Address addresses, int lda,          \
                            Address info, int batches) {                                            \

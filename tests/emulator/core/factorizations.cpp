@@ -204,6 +204,21 @@ void solve_lu(Block factors, const int* pivots, Block block) {
   store(block, b);
 }
 
+void solve_cholesky(Block factor, Block block) {
+  Dense a = load(factor), b = load(block);
+  for (Index j = 0; j < b.columns; ++j) {
+    for (Index k = 0; k < a.rows; ++k) {
+      b(k, j) /= a(k, k);
+      for (Index i = k + 1; i < a.rows; ++i) b(i, j) -= a(i, k) * b(k, j);
+    }
+    for (Index k = a.rows - 1; k >= 0; --k) {
+      b(k, j) /= a(k, k);
+      for (Index i = 0; i < k; ++i) b(i, j) -= std::conj(a(k, i)) * b(k, j);
+    }
+  }
+  store(block, b);
+}
+
 int factor_cholesky(Block block) {
   Dense a = load(block);
   int info = 0;

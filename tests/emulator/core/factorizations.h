@@ -20,7 +20,8 @@ struct Block {
 // Those that return a number return LAPACK's `info`.
 int factor_lu(Block a, int* pivots);
 void solve_lu(Block factors, const int* pivots, Block b);
-int factor_cholesky(Block a);  // of the lower triangle
+int factor_cholesky(Block a);
+void solve_cholesky(Block factor, Block b);  // of the lower triangle
 void factor_qr(Block a, Block scales);
 void expand_q(Block a, Block scales);
 
