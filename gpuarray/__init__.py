@@ -39,6 +39,7 @@ from numpy import (
 
 from gpuarray import memory as memory
 from gpuarray._core.array import ndarray as ndarray
+from gpuarray._core.fusion import evaluate as evaluate
 from gpuarray._core.streams import Event as Event, Stream as Stream, synchronize as synchronize
 from gpuarray._devices import Device as Device, default_device as default_device, devices as devices
 from gpuarray._gemm.precision import precision as precision

@@ -3,6 +3,7 @@
 import operator as _operator
 import typing as _typing
 
+from gpuarray._core.fusion import release_hoards as _release_hoards
 from gpuarray._devices import context_of as _context_of
 
 __all__ = ["release", "set_limit", "stats"]
@@ -29,4 +30,6 @@ def set_limit(nbytes: int | None) -> None:
 
 def release() -> None:
     """Give cached memory back to the device."""
-    _context_of(None).pool.release()
+    context = _context_of(None)
+    _release_hoards(context.queue())
+    context.pool.release()

@@ -1,6 +1,7 @@
 cimport cython
 
 from gpuarray._core.element cimport ElementType
+from gpuarray._core.regions cimport Region
 from gpuarray._core.storage cimport Storage
 from gpuarray._runtime.context cimport Queue
 
@@ -43,3 +44,8 @@ cdef Py_ssize_t make_dense(Layout* layout, int itemsize, const int* order) excep
 cdef ndarray wrap(Storage storage, ElementType type, Layout* layout)
 cdef ndarray allocate_array(Queue queue, ElementType type, Layout* layout, const int* order)
 cpdef bint may_overlap(ndarray a, ndarray b) noexcept
+
+
+cdef inline Region region_of(ndarray array) noexcept:
+    cdef size_t address = array.storage.address + array.offset
+    return Region(address, array.type.size, array.rank, array.dims, array.steps)

@@ -7,7 +7,8 @@ from cpython.object cimport Py_EQ, Py_NE
 from cpython.pyport cimport PY_SSIZE_T_MAX
 
 from gpuarray._core.element cimport element_type
-from gpuarray._core.storage cimport allocate_storage
+from gpuarray._core.regions cimport ranges_meet
+from gpuarray._core.storage cimport allocate_storage, deferral
 from gpuarray._runtime.context cimport Context
 
 from operator import index as as_index
@@ -35,11 +36,16 @@ cdef class ndarray:
             raise TypeError("an array cannot be initialized twice")
         cdef ndarray made = upward["empty"](shape, dtype, order)
         self.storage, self.type, self.writeable = made.storage, made.type, True
+        self.storage.arrays += 1
         take_geometry(self, made)
 
     def __dealloc__(self):
         if self.dims != self.inline_geometry:
             PyMem_Free(self.dims)
+        if self.storage is not None:
+            self.storage.arrays -= 1
+            if self.storage.arrays == 0 and self.storage.pending is not None:
+                deferral.abandon(self.storage)
 
     cdef size_t read(self, Queue queue) except? 0:
         return self.storage.read(queue) + self.offset
@@ -50,6 +56,8 @@ cdef class ndarray:
     cdef ndarray viewed(self, Layout* layout, Py_ssize_t offset, ElementType type):
         # A value never changes, so whatever would be a view of it is a view of a copy.
         cdef ndarray source = self.copy() if self.is_value else self
+        if source.storage.pending is not None:
+            deferral.settle(source.storage, False)
         cdef ndarray view = wrap(source.storage, type, layout)
         view.offset = source.offset + offset
         view.writeable = source.writeable
@@ -71,7 +79,13 @@ cdef class ndarray:
     @property
     def _address(self):
         """For judging overlap only: work gets its address from the storage's accessors."""
+        if self.storage.pending is not None:
+            deferral.settle(self.storage, False)
         return self.storage.address + self.offset
+
+    @property
+    def _is_pending(self):
+        return self.storage.pending is not None
 
     @property
     def _is_value(self):
@@ -715,6 +729,7 @@ cdef int take_geometry(ndarray array, ndarray model) except -1:
 cdef ndarray wrap(Storage storage, ElementType type, Layout* layout):
     cdef ndarray array = ndarray.__new__(ndarray)
     array.storage, array.type, array.writeable = storage, type, True
+    storage.arrays += 1
     set_geometry(array, layout)
     return array
 
@@ -733,21 +748,10 @@ def new_array(Context context not None, shape, dtype, order=None):
     return allocate_array(context.queue(), element_type(dtype), &layout, axes)
 
 
-cdef (size_t, size_t) extent(ndarray array) noexcept:
-    cdef size_t low = array.storage.address + array.offset
-    cdef size_t high = low + array.type.size
-    for axis in range(array.rank):
-        if array.steps[axis] < 0:
-            low += (array.dims[axis] - 1) * array.steps[axis]
-        else:
-            high += (array.dims[axis] - 1) * array.steps[axis]
-    return low, high
-
-
 cpdef bint may_overlap(ndarray a, ndarray b) noexcept:
     """Whether their address ranges meet. Two storages can, if one was imported."""
     if a.count == 0 or b.count == 0 or a.storage.context is not b.storage.context:
         return False
-    a_low, a_high = extent(a)
-    b_low, b_high = extent(b)
-    return a_low < b_high and b_low < a_high
+    if a.storage is not b.storage and (a.storage.address == 0 or b.storage.address == 0):
+        return False  # a deferred result has no memory yet
+    return ranges_meet(region_of(a), region_of(b))

@@ -3,4 +3,6 @@ from gpuarray._core.mapping cimport Formula
 from gpuarray._runtime.context cimport Context
 
 
-cdef ndarray run_formula(Formula formula, list inputs, ndarray out, Context context)
+cdef ndarray run_formula(
+    Formula formula, str name, list inputs, ndarray out, Context context, order=*
+)

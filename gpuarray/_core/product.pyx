@@ -10,7 +10,6 @@ from contextvars import ContextVar
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.contextvars cimport get_value
-from libc.stdlib cimport getenv
 
 from gpuarray._core.array cimport (
     MAX_NDIM,
@@ -23,9 +22,11 @@ from gpuarray._core.array cimport (
 )
 from gpuarray._core.element cimport ElementType, element_type
 from gpuarray._core.launch cimport SingleLaunch, shared_context
+from gpuarray._core.storage cimport deferral
 from gpuarray._core.symmetry cimport symmetry_code
 from gpuarray._runtime.context cimport Queue
 from gpuarray._runtime.prepared cimport Product
+from gpuarray._runtime.settings cimport is_tracing
 
 from gpuarray._runtime.errors import DeclinedError, OutOfMemoryError
 from gpuarray._runtime.fallback import report_fallback
@@ -140,6 +141,8 @@ def multiply(a, b, ndarray out, dtype, precision, terms=None):
     The result goes into `out` if that takes it as it is, or else into a new array.
     """
     cdef str mode = checked_precision(precision)
+    settle(array_in(a))
+    settle(array_in(b))
     key = signature(a, b, dtype, mode, terms)  # once: a write to `out` can end a symmetry
     cdef Prepared prepared = look_up(key, a, b, dtype, mode, terms)
     cdef bint is_cached = True
@@ -156,6 +159,11 @@ def multiply(a, b, ndarray out, dtype, precision, terms=None):
             prepared = prepared.replan(str(error))
             if is_cached:
                 cache[key] = prepared
+
+
+cdef inline int settle(ndarray operand) except -1:
+    """Before the result is allocated, so that what the operand was made from can go first."""
+    return 0 if operand.storage.pending is None else deferral.settle(operand.storage, False)
 
 
 cdef bint takes_result(ndarray out, Prepared prepared, ndarray a, ndarray b) except -1:
@@ -189,7 +197,6 @@ cdef ndarray carry_out(Prepared prepared, left, right, ndarray out, terms):
     else:
         queue.multiply(prepared.product, a.read(queue), b.read(queue), out.write(queue), 0)
 
-    cdef const char* trace = getenv("GPUARRAY_TRACE")
-    if trace != NULL and trace[0] != 0 and trace[0] != c"0":
+    if is_tracing():
         sys.stderr.write(f"gpuarray: {prepared.describe()}\n")
     return out._as_result() if is_new and out.rank == 0 else out

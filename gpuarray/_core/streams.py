@@ -5,6 +5,7 @@ import weakref
 from types import TracebackType
 from typing import Self
 
+from gpuarray._core.fusion import flush
 from gpuarray._devices import Device, context_of, opened_contexts
 from gpuarray._runtime.backend import Backend
 from gpuarray._runtime.context import Context, Queue, enter_scope, leave_scope
@@ -32,9 +33,11 @@ class Stream:
     @property
     def done(self) -> bool:
         """Whether all work given so far has finished."""
+        flush(self._queue)
         return self._context.backend.stream_done(self._queue.stream)
 
     def synchronize(self) -> None:
+        flush(self._queue)
         self._context.backend.synchronize_stream(self._queue.stream)
 
     def record(self) -> "Event":
@@ -49,6 +52,7 @@ class Stream:
             event.synchronize()  # devices of two vendors can meet only on the host
 
     def __enter__(self) -> Self:
+        flush(self._context.queue())
         enter_scope(self._context, self._queue)
         return self
 
@@ -56,6 +60,7 @@ class Stream:
         self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None
     ) -> None:
         leave_scope()
+        flush(self._queue)
 
     def __repr__(self) -> str:
         return f"<Stream on {self.device}>"
@@ -81,6 +86,7 @@ class Event:
             raise ValueError(
                 f"an event of {self._context.device} cannot be recorded on {queue.context.device}"
             )
+        flush(queue)
         backend.record_event(self._handle, queue.stream)
         self._context = queue.context
         return self
@@ -110,5 +116,6 @@ def _destroy_event(backend: Backend, handle: int) -> None:
 
 def synchronize() -> None:
     """Wait for all work on every device in use."""
+    flush()
     for context in opened_contexts():
         context.backend.synchronize()

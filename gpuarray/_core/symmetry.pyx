@@ -8,7 +8,7 @@ stamp, and no stamp is given twice. Memory that another library can write is nev
 cimport cython
 from libcpp.vector cimport vector
 
-from gpuarray._core.array cimport MAX_NDIM
+from gpuarray._core.array cimport MAX_NDIM, may_overlap
 from gpuarray._core.element cimport ElementType
 from gpuarray._core.storage cimport Storage
 
@@ -44,8 +44,8 @@ def forget_conjugates():
 cdef Symmetry symmetry_code(ndarray a, ndarray b) noexcept:
     if a.rank < 2 or b.rank < 2 or a.type is not b.type or a.count == 0 or b.count == 0:
         return GENERAL
-    if a.storage.address + a.offset == b.storage.address + b.offset:
-        if a.storage.context is b.storage.context and is_transpose(a, b, b.steps):
+    if a.storage.address + a.offset == b.storage.address + b.offset and may_overlap(a, b):
+        if is_transpose(a, b, b.steps):
             return SYMMETRIC if a.dims[a.rank - 2] > 1 else GENERAL
     elif is_conjugate_transpose(a, b) or is_conjugate_transpose(b, a):
         if a.type.dtype.kind == "c":

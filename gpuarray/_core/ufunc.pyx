@@ -118,7 +118,8 @@ cdef class Elementwise:
         cdef uint64_t stamp = 0
         if self.conjugates and out is None and type(operands[0]) is ndarray:
             stamp = stamp_of(<ndarray>operands[0])
-        cdef ndarray result = run_formula(<Formula>loop.formulas[0], operands, out, context)
+        cdef Formula formula = <Formula>loop.formulas[0]
+        cdef ndarray result = run_formula(formula, self.__name__, operands, out, context)
         if stamp:
             remember_conjugate(result, <ndarray>operands[0], stamp)
         return result._as_result() if out is None and result.rank == 0 else result
@@ -161,7 +162,7 @@ cdef class Elementwise:
             inputs = list(operands)
             if masked:
                 inputs.append(to_scalar(0, formula.output) if given is None else given)
-            result = run_formula(formula, inputs, target, context)
+            result = run_formula(formula, self.__name__, inputs, target, context)
             if given is None:
                 result = in_order(result, order)
                 result = result if out is Ellipsis else result._as_result()

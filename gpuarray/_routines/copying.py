@@ -7,7 +7,8 @@ import numpy as np
 
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.element import scalar
-from gpuarray._core.elementwise import copy_into, evaluate_into
+from gpuarray._core.elementwise import compute, copy_into, evaluate_into
+from gpuarray._core.host_copies import upload_into
 from gpuarray._core.transfer import (
     already_on_device,
     as_array,
@@ -70,7 +71,10 @@ def cast(a: ndarray, dtype: Any, order: str | None, casting: str, copy: bool) ->
         c, f = a.flags.c_contiguous, a.flags.f_contiguous
         if {"K": True, "C": c, "F": f, "A": c or f}[order]:
             return a
-    result = new_array(a._context, a.shape, dtype, axis_order(a, order, a.ndim))
+    axes = axis_order(a, order, a.ndim) or range(a.ndim)
+    if dtype != a.dtype or a._is_pending:
+        return compute(Expression((a.dtype,)), a, dtype=dtype, order=axes, name="astype")
+    result = new_array(a._context, a.shape, dtype, axes)
     copy_into(result, a)
     return result
 
@@ -111,6 +115,8 @@ def assign(target: ndarray, value: Any) -> None:
             value = host_array(value, target.dtype)
         if getattr(value, "ndim", 0) == 0:
             evaluate_into(target, Expression((target.dtype,)), scalar(value, target.dtype))
+            return
+        if upload_into(target, value):
             return
         value = upload(value, target._context)
     copy_into(target, _without_extra_axes(value, target.ndim))

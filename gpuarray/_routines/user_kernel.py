@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuarray._core.array import ndarray, new_array
+from gpuarray._core.fusion import flush
 from gpuarray._core.launch import address_to_read, address_to_write, common_context
 from gpuarray._core.symmetry import forget_conjugates
 from gpuarray._core.transfer import download
@@ -67,6 +68,7 @@ class Kernel:
         name = self._spec.entry
         if len(args) != len(parameters):
             raise TypeError(f"{name} takes {len(parameters)} arguments, but {len(args)} were given")
+        flush()  # it may use any address that it was ever given
         packed = []
         for number, (value, parameter) in enumerate(zip(args, parameters, strict=True)):
             try:

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from gpuarray._core.array import ndarray
-from gpuarray._core.elementwise import copy_into
+from gpuarray._core.elementwise import copy_into, rolled
 from gpuarray._core.transfer import as_array
 from gpuarray._routines.arranging.spans import on_host
+from gpuarray._routines.copying import axis_order
 from gpuarray._routines.creation import empty_like
 from gpuarray._routines.shapes import swapaxes
 
@@ -50,11 +51,17 @@ def rot90(m: Any, k: int = 1, axes: Any = (0, 1)) -> ndarray:
 def roll(a: Any, shift: Any, axis: Any = None) -> ndarray:
     a = as_array(a)
     if axis is None:
-        return roll(a.ravel(), shift, 0).reshape(a.shape)
-    shape, result = a.shape, empty_like(a)
+        return roll(a, shift, 0) if a.ndim == 1 else roll(a.ravel(), shift, 0).reshape(a.shape)
+    shape, distances = a.shape, _distances(shift, axis, a.ndim)
+    if len(distances) == 1:
+        ((i, distance),) = distances.items()
+        order = axis_order(a, "K", a.ndim) or range(a.ndim)
+        if (deferred := rolled(a, i, distance % (shape[i] or 1), order)) is not None:
+            return deferred
+    result = empty_like(a)
     # An axis that rolls has two runs, each a length, a place in `a` and a place in the result.
     runs = [[(length, 0, 0)] for length in shape]
-    for i, distance in _distances(shift, axis, a.ndim).items():
+    for i, distance in distances.items():
         if wrapped := distance % (shape[i] or 1):
             rest = shape[i] - wrapped
             runs[i] = [(rest, 0, wrapped), (wrapped, rest, 0)]

@@ -1,0 +1,72 @@
+"""Joining a chain of expressions into one, and noting on disk which chains were worth it."""
+
+import contextlib
+import hashlib
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from gpuarray._kernels.cache import cache_directory, private_directory
+from gpuarray._kernels.specs import Expression, Step
+from gpuarray._runtime.dtypes import DType
+
+
+class Source(NamedTuple):
+    is_link: bool
+    number: int  # among the links, or else among the chain's inputs
+
+
+class Link(NamedTuple):
+    """What one kernel would do without fusion."""
+
+    expression: Expression
+    output: DType
+    sources: tuple[Source, ...]  # of its inputs
+
+
+def compose(links: tuple[Link, ...]) -> Expression:
+    """Each link but the last rounds to its output's type, as storing it would."""
+    inputs = {
+        source.number: dtype
+        for link in links
+        for source, dtype in zip(link.sources, link.expression.inputs, strict=True)
+        if not source.is_link
+    }
+    steps: list[Step] = []
+    results: list[int] = []
+    for link in links:
+        expression = link.expression
+        if link is not links[-1] and expression.result != link.output:
+            expression = expression.then("cast", link.output)
+        values = [results[number] if is_link else number for is_link, number in link.sources]
+        for step in expression.steps:
+            values.append(len(inputs) + len(steps))
+            steps.append(step._replace(arguments=tuple(values[i] for i in step.arguments)))
+        results.append(values[-1 if expression.steps else 0])
+    return Expression(tuple(inputs[number] for number in range(len(inputs))), tuple(steps))
+
+
+def is_remembered(links: tuple[Link, ...], is_consumed: bool) -> bool:
+    """Whether an earlier process fused the chain, so that its kernel should be in the cache."""
+    try:
+        return _note(links, is_consumed).exists()
+    except OSError:
+        return False
+
+
+def remember(links: tuple[Link, ...], is_consumed: bool) -> None:
+    note = _note(links, is_consumed)
+    if private_directory(note.parent) is not None:
+        with contextlib.suppress(OSError):
+            note.touch()
+
+
+def _note(links: tuple[Link, ...], is_consumed: bool) -> Path:
+    parts = [(_text(link.expression, link.output), link.sources) for link in links]
+    name = hashlib.sha256(repr((parts, is_consumed)).encode()).hexdigest()
+    return cache_directory("fused") / name
+
+
+@cache
+def _text(expression: Expression, output: DType) -> str:
+    return repr((expression, output))
