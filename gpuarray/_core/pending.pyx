@@ -81,7 +81,7 @@ cdef class Node:
 
     cdef Region region(self, Storage storage) noexcept:
         cdef size_t address = storage.address + self.offset
-        return Region(address, self.type.size, self.rank, self.dims, self.steps)
+        return Region(address, self.type.size, self.rank, &self.dims[0], &self.steps[0])
 
     cdef size_t nbytes(self) noexcept:
         return self.count * self.type.size
