@@ -51,32 +51,33 @@ INLINE int shift_for(Range range) {
   return greater(64 - BIN_BITS - __clzll((uint64)(range.high - range.low)), 0);
 }
 
-// `each(visit)` calls `visit` on this thread's keys. Every thread gets the whole summary.
-template <bool KEEP, class Each>
-INLINE Summary sweep(Shared& shared, Range range, Each each) {
+INLINE void begin_sweep(Shared& shared) {
   __syncthreads();
 #pragma unroll
   for (int i = 0; i < OWN_BINS; i++) shared.counts[i * THREADS + threadIdx.x] = 0;
   if (threadIdx.x == 0) shared.taken = 0;
   __syncthreads();
-  const int shift = shift_for(range);
-  Summary own;
-  each([&](Key key) {
-    own.below += key < range.low;
-    if (QUANTILES) {
-      own.nan |= !is_integer<VALUE_TYPE> && key == LAST_KEY;
-      if (key > range.high) own.next = lesser(own.next, key);
-    }
-    if (key < range.low || key > range.high) return;
-    own.inside++;
-    own.least = lesser(own.least, key);
-    own.greatest = greater(own.greatest, key);
-    atomicAdd(&shared.counts[(key - range.low) >> shift], 1u);
-    if (!KEEP) return;
-    const uint32 slot = atomicAdd(&shared.taken, 1u);
-    if (slot < CAPACITY) shared.kept[slot] = key;
-  });
+}
 
+template <bool KEEP>
+INLINE void visit(Shared& shared, Summary& own, Range range, int shift, Key key) {
+  own.below += key < range.low;
+  if (QUANTILES) {
+    own.nan |= !is_integer<VALUE_TYPE> && key == LAST_KEY;
+    if (key > range.high) own.next = lesser(own.next, key);
+  }
+  if (key < range.low || key > range.high) return;
+  own.inside++;
+  own.least = lesser(own.least, key);
+  own.greatest = greater(own.greatest, key);
+  atomicAdd(&shared.counts[(key - range.low) >> shift], 1u);
+  if (!KEEP) return;
+  const uint32 slot = atomicAdd(&shared.taken, 1u);
+  if (slot < CAPACITY) shared.kept[slot] = key;
+}
+
+// Every thread gets the block's summary.
+INLINE Summary end_sweep(Shared& shared, Summary own) {
 #pragma unroll 1
   for (int bit = WARP_SIZE / 2; bit > 0; bit /= 2) {
     own.below += across(own.below, bit);
@@ -106,26 +107,32 @@ INLINE Summary sweep(Shared& shared, Range range, Each each) {
 }
 
 INLINE Summary sweep_kept(Shared& shared, Range range, uint32 count) {
-  return sweep<false>(shared, range, [&](auto visit) {
+  const int shift = shift_for(range);
+  Summary own;
+  begin_sweep(shared);
 #pragma unroll 1
-    for (uint32 i = threadIdx.x; i < count; i += THREADS) visit(shared.kept[i]);
-  });
+  for (uint32 i = threadIdx.x; i < count; i += THREADS) {
+    visit<false>(shared, own, range, shift, shared.kept[i]);
+  }
+  return end_sweep(shared, own);
 }
 
 INLINE Summary sweep_row(Shared& shared, Range range, const Bits* values, uint32 size, Key flip) {
-  return sweep<true>(shared, range, [&](auto visit) {
-    for (uint32 at = threadIdx.x; at < size; at += UNROLL * THREADS) {
-      const Bits* own = values + at;
-      const int left = size - at;
-      Key bits[UNROLL];
+  const int shift = shift_for(range);
+  Summary own;
+  begin_sweep(shared);
+  for (uint32 at = threadIdx.x; at < size; at += UNROLL * THREADS) {
+    const Bits* first = values + at;
+    const int left = size - at;
+    Key bits[UNROLL];
 #pragma unroll
-      for (int i = 0; i < UNROLL; i++) bits[i] = i * THREADS < left ? own[i * THREADS] : 0;
+    for (int i = 0; i < UNROLL; i++) bits[i] = i * THREADS < left ? first[i * THREADS] : 0;
 #pragma unroll
-      for (int i = 0; i < UNROLL; i++) {
-        if (i * THREADS < left) visit(rank_key(bits[i], flip));
-      }
+    for (int i = 0; i < UNROLL; i++) {
+      if (i * THREADS < left) visit<true>(shared, own, range, shift, rank_key(bits[i], flip));
     }
-  });
+  }
+  return end_sweep(shared, own);
 }
 
 // Shrinks the range to the bins that hold two ranks, and returns how many keys are left in it.
