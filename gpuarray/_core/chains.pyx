@@ -29,6 +29,11 @@ def insist(bint always):
     return former
 
 
+def forget_chains():
+    chains.clear()
+    met_formulas.clear()
+
+
 @cython.final
 cdef class Chain:
     """Steps and their wiring, without shapes or values. One that `is_consumed` feeds a kernel of
