@@ -1,4 +1,4 @@
-"""What is known of the values in an integer array, so that indexing with it need not wait.
+"""What is known of the values in an index array or a mask, so that using it need not wait.
 
 A note covers a whole storage, so every view has it, and it lasts until the next write, as the
 stamps of symmetry.pyx do.
@@ -38,9 +38,17 @@ cdef class Note:
     cdef Py_ssize_t scatters
 
 
+@cython.final
+@cython.no_gc
+cdef class Tally:
+    cdef uint64_t stamp
+    cdef Py_ssize_t offset, count
+    cdef object result
+
+
 cdef bint is_watched(ndarray array) except -1:
     """Whether we see each write. A graph's replay may find other values in what it did not make."""
-    if array.storage.shared or array.storage.lender is not None or not array.type.is_integer:
+    if array.storage.shared or array.storage.lender is not None:
         return False
     cdef Queue queue = array.storage.context.queue()
     return queue.recorder is None or array.storage.home is queue
@@ -77,7 +85,9 @@ cdef bint is_whole(ndarray array) noexcept:
 
 def note_range(ndarray array not None, low, high, bint distinct=False):
     """Its values are from `low` to `high`, inclusive. Returns the array."""
-    if not (is_watched(array) and is_whole(array) and -2**63 <= low <= high < 2**63):
+    if not (array.type.is_integer and is_watched(array) and is_whole(array)):
+        return array
+    if not -2**63 <= low <= high < 2**63:
         return array
     cdef Note note = any_note(array)
     if note.bounds.known:
@@ -91,7 +101,7 @@ def note_range(ndarray array not None, low, high, bint distinct=False):
 
 def note_subset(ndarray result not None, ndarray source not None):
     """`result` is new, and each of its values is one of the source's."""
-    if is_watched(source):
+    if source.type.is_integer and is_watched(source):
         new_note(result, any_note(source).bounds)
 
 
@@ -147,3 +157,21 @@ def worth_searching_for_repeats(ndarray index not None):
         return False
     note.scatters += 1
     return note.scatters == 2
+
+
+def note_tally(ndarray mask not None, result):
+    """`mask` is contiguous. `result` must not refer to it."""
+    cdef Tally tally = Tally.__new__(Tally)
+    tally.stamp, tally.offset, tally.count = stamp_of(mask), mask.offset, mask.count
+    tally.result = result
+    if is_watched(mask):
+        mask.storage.origin = tally
+
+
+def known_tally(ndarray mask not None):
+    if type(mask.storage.origin) is not Tally or not is_watched(mask):
+        return None
+    cdef Tally tally = <Tally>mask.storage.origin
+    if (tally.stamp, tally.offset, tally.count) == (stamp_of(mask), mask.offset, mask.count):
+        return tally.result
+    return None

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from gpuarray._core.array import may_overlap, ndarray, new_array
 from gpuarray._core.axes import Axis, ceiling_divide, merged
-from gpuarray._core.bounds import note_range, note_subset
+from gpuarray._core.bounds import known_tally, note_range, note_subset, note_tally
 from gpuarray._core.elementwise import copy_into
 from gpuarray._core.launch import launch
 from gpuarray._core.picks import Shape, extent_words
@@ -19,7 +19,7 @@ _TALLY = TallySpec()
 
 
 class Selection:
-    """The nonzero elements of `mask` in C's order. Making one waits for their `count`.
+    """The nonzero elements of `mask` in C's order. The first for a mask waits for their `count`.
 
     `target` is an array that will be written while the selection is in use.
     """
@@ -38,10 +38,13 @@ class Selection:
         most = 1 if multiprocessors == 1 else multiprocessors * _CHUNKS_PER_MULTIPROCESSOR
         chunk = ceiling_divide(size, most * COMPACT_TILE) * COMPACT_TILE
         self._mask, self._chunks = mask, ceiling_divide(size, chunk)
-        tallies = new_array(context, self._chunks, INT64)
+        if (tally := known_tally(mask)) is None:
+            tallies = new_array(context, self._chunks, INT64)
+            launch(context.kernel(_TALLY), self._chunks, tallies, (mask, tallies, size, chunk))
+            tally = tallies, int(download(tallies).sum())
+            note_tally(mask, tally)
+        tallies, self.count = tally
         self._words: list[ndarray | int] = [mask, tallies, size, chunk]
-        launch(context.kernel(_TALLY), self._chunks, tallies, self._words)
-        self.count = int(download(tallies).sum())
 
     def coordinates(self, shape: Shape) -> ndarray:
         """A row for each axis of `shape`, which has the mask's size."""

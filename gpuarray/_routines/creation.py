@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 
 from gpuarray._core.array import ndarray, new_array
+from gpuarray._core.element import scalar
+from gpuarray._core.elementwise import evaluate_into
 from gpuarray._core.launch import clear
 from gpuarray._core.transfer import already_on_device, download, upload
 from gpuarray._core.views import as_shape
 from gpuarray._devices import Device, context_of
+from gpuarray._kernels.specs import Expression
 from gpuarray._routines.copying import assign, axis_order, cast, checked_order, to_device
-from gpuarray._runtime.dtypes import HostArray, supported
+from gpuarray._runtime.dtypes import FLOAT32, FLOAT64, NAMES, HostArray, supported
 
 __all__ = [
     "array",
@@ -33,6 +36,7 @@ __all__ = [
     "zeros_like",
 ]
 
+_CONSTANTS = {dtype: Expression((dtype,)) for dtype in NAMES}
 _Device = Device | str | None
 _REQUIREMENTS = {
     key: name[0]
@@ -134,6 +138,8 @@ def asnumpy(a: Any) -> HostArray:
 
 
 def empty(shape: Any, dtype: Any = None, order: str = "C", *, device: _Device = None) -> ndarray:
+    if order == "C":
+        return new_array(context_of(device), shape, dtype)
     if (order := checked_order(order, "C")) not in "CF":
         raise ValueError("only 'C' or 'F' order is permitted")
     axes = range(len(as_shape(shape)))[::-1] if order == "F" else None
@@ -151,6 +157,8 @@ def ones(shape: Any, dtype: Any = None, order: str = "C", *, device: _Device = N
 def full(
     shape: Any, fill_value: Any, dtype: Any = None, order: str = "C", *, device: _Device = None
 ) -> ndarray:
+    if type(fill_value) is float:
+        return _filled(empty(shape, dtype, order, device=device), fill_value)
     given = _on_either_side(fill_value)
     if type(given) is ndarray:
         fill_value, device = given, given.device if device is None else device
@@ -169,11 +177,11 @@ def empty_like(
     device: _Device = None,
 ) -> ndarray:
     prototype = _on_either_side(prototype)
-    if type(prototype) is ndarray and device is None:
-        device = prototype.device
+    beside = type(prototype) is ndarray and device is None
+    context = prototype._context if beside else context_of(device)
     shape = prototype.shape if shape is None else as_shape(shape)
     axes = axis_order(prototype, checked_order(order, "K"), len(shape))
-    return new_array(context_of(device), shape, prototype.dtype if dtype is None else dtype, axes)
+    return new_array(context, shape, prototype.dtype if dtype is None else dtype, axes)
 
 
 def zeros_like(
@@ -224,8 +232,8 @@ def eye(
 ) -> ndarray:
     result = zeros((N, N if M is None else M), dtype, order, device=device)
     k = operator.index(k)
-    corner = result[max(-k, 0) :, max(k, 0) :]
-    assign(corner._view((min(corner.shape),), (sum(corner.strides),)), 1)
+    corner = result[max(-k, 0) :, max(k, 0) :] if k else result
+    _filled(corner._view((min(corner.shape),), (sum(corner.strides),)), 1)
     return result
 
 
@@ -245,6 +253,10 @@ def _cleared(result: ndarray) -> ndarray:
 
 
 def _filled(result: ndarray, value: Any) -> ndarray:
+    dtype = result.dtype
+    if type(value) is int or (type(value) is float and (dtype is FLOAT64 or dtype is FLOAT32)):
+        evaluate_into(result, _CONSTANTS[dtype], scalar(value, dtype))
+        return result
     # Unlike assignment, NumPy's `full` casts what the type cannot hold, but for a Python int.
     is_cast = isinstance(value, float | complex | list | tuple)
     assign(result, _on_either_side(value) if is_cast else value)

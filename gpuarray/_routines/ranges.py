@@ -30,6 +30,9 @@ def arange(
     device: Device | str | None = None,
 ) -> ndarray:
     """NumPy's values: the first two are rounded to the dtype, and their difference repeats."""
+    if type(start) is int and stop is step is dtype is None and 0 < start < 2**53:
+        result = _launched(new_array(context_of(device), start, INT64), 0, 1)
+        return note_range(result, 0, start - 1, distinct=True)
     context = (device is None and common_context(start, stop, step)) or context_of(device)
     if stop is None:
         start, stop = 0, start
@@ -45,11 +48,16 @@ def arange(
     result = new_array(context, count, dtype)
     if count:
         first = _word(start, dtype)
-        second = _word(start + step, dtype) if count > 1 else first
-        blocks = ceiling_divide(count, THREADS * _EACH_THREAD)
-        launch(context.kernel(RangeSpec(dtype)), blocks, result, (result, count, first, second))
+        _launched(result, first, _word(start + step, dtype) if count > 1 else first)
         if dtype in INTEGERS:
-            _note_integers(result, int(start), int(start + step))
+            _note_integers(result, int(start), int(start + step) if count > 1 else int(start) + 1)
+    return result
+
+
+def _launched(result: ndarray, first: int, second: int) -> ndarray:
+    count, kernel = result.size, result._context.kernel(RangeSpec(result.dtype))
+    blocks = ceiling_divide(count, THREADS * _EACH_THREAD)
+    launch(kernel, blocks, result, (result, count, first, second))
     return result
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.element import scalar
 from gpuarray._core.elementwise import evaluate_into
+from gpuarray._devices import context_of
 from gpuarray._kernels.random_specs import Fill, Sampler
 from gpuarray._kernels.specs import Expression
 from gpuarray._runtime.dtypes import FLOAT64, INT64, UINT8, UINT64, DType
@@ -40,18 +41,17 @@ class Distributions:
     _bits: Philox
 
     def _scaled(self, kind: Fill, size: Any, shift: Any, scale: Any) -> Any:
-        are_numbers = type(shift) is float and type(scale) is float
-        if size is None and are_numbers:
-            return shift + scale * single_float(self._bits, kind)
+        if type(shift) is float and type(scale) is float:
+            if size is None:
+                return shift + scale * single_float(self._bits, kind)
+            out = new_array(context_of(None), size, FLOAT64)
+            return fill_floats(self._bits, out, kind, shift, scale)
         out = new_array(context_for(shift, scale), result_shape(size, shift, scale), FLOAT64)
-        if are_numbers:
-            fill_floats(self._bits, out, kind, shift, scale)
-        else:
-            terms = [
-                scalar(x, FLOAT64) if type(x) is float else on_device(x, out._context)
-                for x in (scale, shift)
-            ]
-            evaluate_into(out, _SCALE_AND_SHIFT, fill_floats(self._bits, out, kind), *terms)
+        terms = [
+            scalar(x, FLOAT64) if type(x) is float else on_device(x, out._context)
+            for x in (scale, shift)
+        ]
+        evaluate_into(out, _SCALE_AND_SHIFT, fill_floats(self._bits, out, kind), *terms)
         return returned(out, size)
 
     def _draw(self, sampler: Sampler, size: Any, *given: Any, dtype: DType = FLOAT64) -> Any:

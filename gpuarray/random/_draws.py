@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -30,23 +30,26 @@ _BLOCKS_PER_MULTIPROCESSOR = 128  # beyond these, threads loop and share the cos
 _pack_floats, _unpack_bits = struct.Struct("2d").pack, struct.Struct("2q").unpack
 
 
-def _launch(kernel: Kernel, threads: int, out: ndarray, words: Sequence[int | ndarray]) -> None:
-    if threads:
-        most = out._context.capabilities.multiprocessors * _BLOCKS_PER_MULTIPROCESSOR
-        launch(kernel, min(-(-threads // THREADS), most), out, words)
+def _blocks_for(context: Context, threads: int) -> int:
+    most = context.capabilities.multiprocessors * _BLOCKS_PER_MULTIPROCESSOR
+    return min(-(-threads // THREADS), most)
 
 
-@cache
-def _fill_kernel(context: Context, kind: Fill, word: int, itemsize: int) -> Kernel:
+@lru_cache(maxsize=1024)
+def _plan_fill(
+    context: Context, kind: Fill, word: int, itemsize: int, count: int
+) -> tuple[Kernel, int, int]:
+    """The kernel, its blocks of threads, and the blocks of bits that it takes."""
     output = np.dtype(f"{'u' if kind is Fill.INTEGERS else 'f'}{itemsize}")
-    return context.kernel(FillSpec(kind, np.dtype(f"u{word}"), output))
+    taken = -(-count * word // 16)
+    kernel = context.kernel(FillSpec(kind, np.dtype(f"u{word}"), output))
+    return kernel, _blocks_for(context, taken), taken
 
 
-def _fill(bits: Philox, out: ndarray, kind: Fill, word: int, *terms: int) -> ndarray:
-    count = out.size
-    blocks = -(-count * word // 16)
-    kernel = _fill_kernel(out._context, kind, word, out.itemsize)
-    _launch(kernel, blocks, out, (*bits._reserve(blocks), out, count, *terms))
+def _fill(bits: Philox, out: ndarray, kind: Fill, word: int, terms: Sequence[int]) -> ndarray:
+    if count := out.size:
+        kernel, blocks, taken = _plan_fill(out._context, kind, word, out.itemsize, count)
+        launch(kernel, blocks, out, (*bits._reserve(taken), out, count, *terms))
     return out
 
 
@@ -54,15 +57,15 @@ def fill_floats(
     bits: Philox, out: ndarray, kind: Fill, shift: float = 0.0, scale: float = 1.0
 ) -> ndarray:
     """`out` is gapless, and is filled in the order of its memory. Only float64 can be scaled."""
-    return _fill(bits, out, kind, out.itemsize, *_unpack_bits(_pack_floats(shift, scale)), 0)
+    return _fill(bits, out, kind, out.itemsize, (*_unpack_bits(_pack_floats(shift, scale)), 0))
 
 
 def fill_integers(bits: Philox, out: ndarray, low: int, span: int) -> ndarray:
     """Each of the `span` integers from `low` up is equally likely."""
     # A warp repeats until all of its words pass, so short words serve only if nearly all do.
     word = 4 if out.itemsize < 8 and 2**32 % span < 2**22 else 8
-    terms = low, span, (1 << 8 * word) % span
-    _fill(bits, out, Fill.INTEGERS, word, *map(signed, terms))
+    terms = signed(low), signed(span), signed((1 << 8 * word) % span)
+    _fill(bits, out, Fill.INTEGERS, word, terms)
     return note_range(out, low, low + span - 1)
 
 
@@ -81,7 +84,8 @@ def sample(bits: Philox, out: ndarray, sampler: Sampler, parameters: Sequence[An
             layouts[i] = array.shape, array.strides
     if count := out.size:
         kernel, space = _plan_sample(out._context, sampler, out.dtype, out.shape, *layouts)
-        _launch(kernel, count, out, (*bits._reserve(count), out, count, *slots, *space))
+        words = (*bits._reserve(count), out, count, *slots, *space)
+        launch(kernel, _blocks_for(out._context, count), out, words)
     return out
 
 
@@ -112,5 +116,5 @@ def permutations(bits: Philox, context: Context, shape: tuple[int, ...], length:
         rounds = 2 * (-(-32 // low_bits) + 3)
         place = bits._reserve(total // shape[-1] * max(radix, 1 << low_bits))
         words = (*place, out, total, shape[-1], length, radix, low_bits, rounds)
-        _launch(context.kernel(PermuteSpec()), total, out, words)
+        launch(context.kernel(PermuteSpec()), _blocks_for(context, total), out, words)
     return note_range(out, 0, length - 1, total == shape[-1])

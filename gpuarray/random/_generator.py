@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from gpuarray._core.array import ndarray, new_array
+from gpuarray._devices import context_of
 from gpuarray._kernels.random_specs import Fill, Sampler
 from gpuarray._runtime.dtypes import FLOAT32, FLOAT64
 from gpuarray.random import _choosing, _integers, _vectors
@@ -125,6 +126,8 @@ def _target(size: Any, dtype: Any, out: ndarray | None, parameter: Any = None) -
     dtype = np.dtype(dtype)
     if dtype != FLOAT64 and dtype != FLOAT32:
         raise TypeError(f"Unsupported dtype {dtype!r}; use float32 or float64")
+    if out is None and parameter is None and size is not None:
+        return new_array(context_of(None), size, dtype)
     if out is None:
         return new_array(context_for(parameter), result_shape(size, parameter), dtype)
     if type(out) is not ndarray:

@@ -21,6 +21,10 @@ def integers(bits: Philox, low: Any, high: Any, size: Any, dtype: Any, endpoint:
     as_number = size is None and (dtype is int or dtype is bool)
     dtype, endpoint = _checked_type(dtype), bool(endpoint)
     low, high = (0, low) if high is None else (low, high)
+    least, most = _RANGES[dtype]
+    if type(low) is type(high) is int and size is not None and least <= low < high <= most:
+        out = new_array(context_for(), size, dtype)
+        return fill_integers(bits, out, low, high - low + endpoint)
     low, high = _bound(low), _bound(high)
     if size is not None and 0 in (shape := result_shape(size)):
         return new_array(context_for(low, high), shape, dtype)
@@ -30,7 +34,6 @@ def integers(bits: Philox, low: Any, high: Any, size: Any, dtype: Any, endpoint:
     if getattr(high, "dtype", None) == _OBJECT and not endpoint:
         high, endpoint = high - 1, True  # 2**64 fits no type
     low, high = _typed(low, dtype), _typed(high, dtype)
-    least, most = _RANGES[dtype]
     outside = (low < least) | (high > most + (not endpoint))
     wrong = outside | (low > high if endpoint else low >= high)
     if wrong is not False and (wrong is True or wrong.any()):

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 import gpuarray as ga
-from gpuarray._core import bounds, counting, picks
+from gpuarray._core import bounds, compaction, counting, picks
 
 from .compare import assert_equal
 
 
 @pytest.fixture
 def waits(monkeypatch):
-    """Grows by one for each check or measurement."""
+    """Grows by one for each check, measurement or count of a mask."""
     seen = []
 
     def watch(owner, name):
@@ -20,6 +20,7 @@ def waits(monkeypatch):
 
     watch(picks.Picks, "settle")
     watch(counting, "download")
+    watch(compaction, "download")
     return seen
 
 
@@ -42,6 +43,7 @@ USUAL = ("arange", "a view of arange", "picked")
 )
 def test_what_we_made_needs_no_wait_but_a_shorter_axis_still_raises(maker, waits):
     index, host = MAKERS[maker](ga.random.default_rng(1)), np.arange(10) * 3
+    waits.clear()
     assert_equal(ga.array(host)[index], host[index.get()])
     assert waits == []
     with pytest.raises(IndexError):
@@ -141,3 +143,17 @@ def test_bincount_needs_no_wait_within_its_least_length(waits):
     assert_equal(ga.bincount(ga.arange(1, 4), minlength=5), np.array([0, 1, 1, 1, 0]))
     assert waits == []
     assert_equal(ga.bincount(ga.arange(9)[:3], minlength=2), np.array([1, 1, 1]))
+
+
+def test_a_mask_is_counted_once_until_it_changes(waits):
+    host = np.arange(48)
+    a, mask = ga.array(host), ga.array(host % 3 == 0)
+    a[mask] += a[mask]
+    host[host % 3 == 0] *= 2
+    assert_equal(a, host)
+    assert len(waits) == 1
+    assert_equal(a[16:][mask[16:]], host[18::3])
+    assert_equal(a[:32][mask[:32]], host[:32:3])
+    a[mask]
+    mask[0] = False
+    assert_equal(a[mask], host[3::3])

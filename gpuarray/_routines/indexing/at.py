@@ -16,7 +16,7 @@ from gpuarray._kernels.indexing_specs import ATOMIC_OPERATIONS
 from gpuarray._routines import ufuncs
 from gpuarray._routines.copying import check_cast
 from gpuarray._routines.indexing.arguments import Index, require_array, require_writeable
-from gpuarray._routines.indexing.subscripts import parse, picks_of
+from gpuarray._routines.indexing.subscripts import parse, picks_of, plain_picks
 from gpuarray._runtime.dtypes import INTEGERS, DType, host_array
 
 # Their low bits depend only on their operands' low bits.
@@ -32,13 +32,16 @@ def ufunc_at(name: str, a: ndarray, indices: Any, b: Any = None) -> None:
     common_context(a, b)
     # Unlike a call, `at` gives a Python number its default type.
     operands: list[Index] = [] if b is None else [b if type(b) is ndarray else host_array(b)]
-    subscript = parse(a, indices)
-    picks = picks_of(subscript) if subscript.terms else None
-    shape = subscript.view.shape if picks is None else picks.geometry.shape
-    if operands and np.broadcast_shapes(operands[0].shape, shape) != shape:
-        raise ValueError(f"shape {operands[0].shape} is not broadcastable to {shape}")
+    view, picks = a, plain_picks(a, indices)
     if picks is None:
-        function(subscript.view, *operands, out=subscript.view, casting="unsafe")
+        subscript = parse(a, indices)
+        view, picks = subscript.view, picks_of(subscript) if subscript.terms else None
+    shape = view.shape if picks is None else picks.geometry.shape
+    given = operands[0].shape if operands else ()
+    if given not in ((), shape) and np.broadcast_shapes(given, shape) != shape:
+        raise ValueError(f"shape {given} is not broadcastable to {shape}")
+    if picks is None:
+        function(view, *operands, out=view, casting="unsafe")
         return
 
     program = _program(name, a.dtype, *[x.dtype for x in operands])
@@ -57,7 +60,9 @@ def ufunc_at(name: str, a: ndarray, indices: Any, b: Any = None) -> None:
         values = values.astype(a.dtype, copy=False)
     if values is None:
         update_atomically(picks, name, scalar(0, a.dtype), a.dtype)
-    elif type(values) is ndarray or values.ndim:
+    elif type(values) is ndarray:
+        update_atomically(picks, name, values, values.dtype)
+    elif values.ndim:
         update_atomically(picks, name, as_arrays(values, beside=a)[0], values.dtype)
     else:
         update_atomically(picks, name, scalar(values, values.dtype), values.dtype)

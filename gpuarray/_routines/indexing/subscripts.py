@@ -27,7 +27,7 @@ from gpuarray._routines.indexing.arguments import (
 from gpuarray._runtime.dtypes import BOOL, COMPLEX, FLOAT32, FLOAT64, INT64, INTEGERS
 
 _ALL = slice(None)
-_LEADING = [tuple(range(count)) for count in range(65)]
+_AXES = tuple(range(64))
 _BLENDS = {
     own: Expression((BOOL, own, own), (Step("where", (0, 1, 2), (BOOL, own, own), own),))
     for own in (*INTEGERS, FLOAT32, FLOAT64, *COMPLEX)
@@ -59,7 +59,9 @@ class Subscript(NamedTuple):
 def getitem(a: ndarray, index: Any) -> ndarray:
     view, is_element = select(a, index)
     if view is None:
-        picks = _leading_picks(a, index)
+        if _is_whole_mask(a, index):
+            return Selection(index).extract(a)
+        picks = plain_picks(a, index)
         return _read(parse(a, index)) if picks is None else gather(picks)
     return _value_of(view) if is_element else view
 
@@ -71,7 +73,7 @@ def setitem(a: ndarray, index: Any, value: Any) -> None:
     if view is not None:
         return (fill if is_element else assign)(view, value)
     require_writeable(a)
-    if (picks := _leading_picks(a, index)) is not None:
+    if (picks := plain_picks(a, index)) is not None:
         return scatter(picks, fitted(as_values(value, a), picks.geometry.shape))
     if _is_whole_mask(a, index) and type(value) in (int, float):
         return blend(a, index, as_values(value, a))
@@ -89,15 +91,23 @@ def setitem(a: ndarray, index: Any, value: Any) -> None:
     return scatter(picks, fitted(values, picks.geometry.shape))
 
 
-def _leading_picks(a: ndarray, index: Any) -> Picks | None:
-    """The usual index needs no parsing: only integer arrays of ours, for the first axes."""
-    indices = index if type(index) is tuple else (index,)
-    context = a._context
-    for item in indices:
-        usual = type(item) is ndarray and item.dtype in INTEGERS and item.ndim
-        if not usual or item._context is not context:
+def plain_picks(a: ndarray, index: Any) -> Picks | None:
+    """The usual index needs no parsing: integer arrays of ours, side by side, among bare colons."""
+    items = index if type(index) is tuple else (index,)
+    context, indices, first = a._context, [], 0
+    for axis, item in enumerate(items):
+        if type(item) is ndarray:
+            usual = item.dtype in INTEGERS and item.ndim and item._context is context
+            if not usual or axis != first + len(indices):
+                return None
+            indices.append(item)
+        elif type(item) is slice and item.start is item.stop is item.step is None:
+            first += not indices
+        else:
             return None
-    return Picks(a, indices, _LEADING[len(indices)], 0) if len(indices) <= a.ndim else None
+    if not indices or len(items) > a.ndim:
+        return None
+    return Picks(a, indices, _AXES[first : first + len(indices)], first)
 
 
 def _is_whole_mask(a: ndarray, index: Any) -> bool:
