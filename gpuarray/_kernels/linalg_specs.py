@@ -121,7 +121,8 @@ class GramFactorSpec(NamedTuple):
     One block does it. Unless X is nearly orthogonal, the diagonal is first raised a little, so that
     the factor exists. Otherwise, if asked, F's rows get the signs that Householder's method gives.
     The divisor is a square of the widest side: F's rows over their diagonal entries, with zeros
-    on and below the diagonal. A further row has the inverses of those entries.
+    on and below the diagonal. A further row has the inverses of those entries, and a second
+    square is room to work in.
 
     Words: addresses of the contiguous Gram matrix, the divisor and an int32 Progress; X's columns;
     whether this is the first pass; whether to give signs; the address and two strides of X, and

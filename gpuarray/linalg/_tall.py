@@ -42,7 +42,7 @@ def _factor(x: ndarray, q: ndarray | None, r: ndarray, signed: bool) -> bool:
     context, dtype, (m, n) = x._context, x.dtype, x.shape
     chunks = next(choice for choice in _CHUNKS if choice * TALL_LANES >= n)
     side, rows = chunks * TALL_LANES, 4
-    divisor, report = new_array(context, (side + 1, side), dtype), new_array(context, (), INT32)
+    divisor, report = new_array(context, (2 * side + 1, side), dtype), new_array(context, (), INT32)
     factor = context.kernel(GramFactorSpec(dtype, chunks))
     blocks = ceiling_divide(m, rows * THREADS // TALL_LANES)
     target = q

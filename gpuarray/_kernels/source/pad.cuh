@@ -15,14 +15,8 @@ struct Arguments {
   Extension axes[AXES];
 };
 
-// Where along the input's axis the output's `place` comes from, or -1 for the
-// constant.
-INLINE int origin(int place, const Extension &axis, int mode) {
-  const int n = axis.inside, i = place - (int)axis.before;
-  if (i >= 0 && i < n)
-    return i;
-  if (mode == CONSTANT)
-    return -1;
+// Where along the input's axis an element of a margin comes from.
+static __device__ __noinline__ int fold(int i, int n, int mode) {
   if (mode == EDGE || n == 1)
     return i < 0 ? 0 : n - 1;
   const int period = mode == WRAP ? n : mode == REFLECT ? 2 * n - 2 : 2 * n;
@@ -30,10 +24,17 @@ INLINE int origin(int place, const Extension &axis, int mode) {
   return phase < n ? phase : period - phase - (mode != REFLECT);
 }
 
+// It is -1 for the constant.
+INLINE int origin(int place, const Extension &axis, int mode) {
+  const int n = axis.inside, i = place - (int)axis.before;
+  return i >= 0 && i < n ? i : mode == CONSTANT ? -1 : fold(i, n, mode);
+}
+
 extern "C" __global__ void __launch_bounds__(THREADS)
     KERNEL_NAME(const Arguments args) {
   const int mode = args.mode, bits = args.lane_bits, lanes = 1 << bits;
   const Extension last = args.axes[0];
+  const int length = last.length;
   Unit constant;
 #pragma unroll
   for (int word = 0; word < (UNIT + 3) / 4; word++)
@@ -51,24 +52,28 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     for (int axis = 1; axis < AXES; axis++) {
       if (axis >= args.ndim)
         break;
-      const uint32 length = args.axes[axis].length;
-      const int i = origin(rest % length, args.axes[axis], mode);
-      rest /= length, beyond |= i < 0, line += i * args.axes[axis].stride;
+      const uint32 size = args.axes[axis].length;
+      const int i = origin(rest % size, args.axes[axis], mode);
+      rest /= size, beyond |= i < 0, line += i * args.axes[axis].stride;
+    }
+    int origins[UNROLL];
+#pragma unroll
+    for (int turn = 0; turn < UNROLL; turn++) {
+      const int place = first + turn * lanes;
+      origins[turn] =
+          beyond || place >= length ? -1 : origin(place, last, mode);
     }
     Unit values[UNROLL];
 #pragma unroll
     for (int turn = 0; turn < UNROLL; turn++) {
-      const int place = first + turn * lanes;
-      const int i =
-          beyond || place >= last.length ? -1 : origin(place, last, mode);
       values[turn] = constant;
-      if (i >= 0)
-        values[turn] = *(const Unit *)(line + i * last.stride);
+      if (origins[turn] >= 0)
+        values[turn] = *(const Unit *)(line + origins[turn] * last.stride);
     }
 #pragma unroll
     for (int turn = 0; turn < UNROLL; turn++) {
       const int place = first + turn * lanes;
-      if (place < last.length)
+      if (place < length)
         args.output[row * last.length + place] = values[turn];
     }
   }

@@ -91,13 +91,18 @@ INLINE void form_product(const Team& team, Matrix q, int rows, int columns, int 
   }
 }
 
-// The same for n - 1 reflectors that start below the diagonal of `kept`, which may be q itself.
-INLINE void form_shifted_product(const Team& team, Matrix q, Matrix kept, int n,
-                                 const Value* taus) {
+// Readies q for the product of n - 1 reflectors that start below the diagonal of `kept`, which may
+// be q itself. They move to q.from(1, 1).
+INLINE void shift_reflectors(const Team& team, Matrix q, Matrix kept, int n) {
   for (int i = team.lane; i < n; i += team.size) {
     for (int j = n - 1; j >= 0; j--) q(i, j) = j > 0 && j < i ? kept(i, j - 1) : number(i == j);
   }
   team.sync();
+}
+
+INLINE void form_shifted_product(const Team& team, Matrix q, Matrix kept, int n,
+                                 const Value* taus) {
+  shift_reflectors(team, q, kept, n);
   form_product(team, q.from(1, 1), n - 1, n - 1, n - 1, taus);
 }
 

@@ -14,5 +14,5 @@ struct Strided {
 };
 
 struct Divisor {
-  Value rows[SIDE][SIDE], inverses[SIDE];
+  Value rows[SIDE][SIDE], inverses[SIDE], spare[SIDE][SIDE];
 };

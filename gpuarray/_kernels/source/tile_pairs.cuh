@@ -19,7 +19,7 @@ struct TilePair {
 template <class Visit>
 INLINE void for_each_place(const Squares &a, Visit visit) {
   const bool by_columns = a.down == sizeof(Value);
-#pragma unroll
+#pragma unroll 2
   for (int turn = 0; turn < TILE * TILE / THREADS; turn++) {
     const int slow = turn * (THREADS / TILE) + threadIdx.x / TILE,
               fast = threadIdx.x % TILE;
