@@ -1,9 +1,9 @@
 """NumPy's products. Each is rearranged into `matmul`'s form, and then planned."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, lru_cache, partial
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -15,15 +15,21 @@ from gpuarray._core.ufunc import checked_output
 from gpuarray._core.views import as_shape
 from gpuarray._gemm.problem import broadcast_shapes, common_type
 from gpuarray._gemm.terms import Request, Terms
+from gpuarray._kernels.specs import Expression
 from gpuarray._routines import ufuncs
 from gpuarray._routines.operands import Factor, as_factors, check_casts, deliver
 from gpuarray._routines.shapes import moveaxis, transpose
+from gpuarray._runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, DType
 
 __all__ = ["dot", "inner", "matmul", "matvec", "outer", "tensordot", "vdot", "vecdot", "vecmat"]
 
 # The mode of the products that take no `precision=`, whatever block they are in.
 _FULL = "auto"
 _CONJUGATING = Terms(Request(conjugates=True))
+_WORTH_FUSING = 1 << 20  # elements; for fewer, a reduction costs the host more than it saves
+_FUSED_TYPES = (FLOAT32, FLOAT64, COMPLEX64, COMPLEX128)
+
+_Axes = tuple[int, ...]
 
 
 def matmul(
@@ -67,7 +73,9 @@ def dot(a: Any, b: Any, out: ndarray | None = None, *, precision: str | None = N
         a, b = as_factors(a, b, out)
     if out is not None:
         _check_dot_output(a, b, out)
-    if a.ndim and 0 < b.ndim <= 2:
+    if a.ndim == 1 and _is_worth_fusing(a, b) and checked_precision(precision) == _FULL:
+        result = _fused_dot(a, b, None, conjugates=False)
+    elif a.ndim and 0 < b.ndim <= 2:
         result = multiply(a, b, out, None, precision)
     elif a.ndim and b.ndim:
         result = tensordot(a, b, (-1, -2), precision=precision)
@@ -91,35 +99,51 @@ def _check_dot_output(a: Factor, b: Factor, out: ndarray) -> None:
 
 def tensordot(a: Any, b: Any, axes: Any = 2, *, precision: str | None = None) -> ndarray:
     a, b = as_arrays(a, b)
-    if np.iterable(axes) and type(axes) is not ndarray:
+    if type(axes) not in (int, ndarray) and np.iterable(axes):
         summed_a, summed_b = (as_shape(each) for each in axes)
     else:
         summed_a, summed_b = tuple(range(-axes, 0)), tuple(range(axes))
-    summed_a = tuple(normalize_axis_index(axis, a.ndim) for axis in summed_a)
-    summed_b = tuple(normalize_axis_index(axis, b.ndim) for axis in summed_b)
-    sizes = [a.shape[axis] for axis in summed_a]
-    if sizes != [b.shape[axis] for axis in summed_b]:
-        raise ValueError(
-            f"shapes {a.shape} and {b.shape} not aligned: axes {summed_a} against {summed_b}"
-        )
+    left, right, shape = _as_matrices(a.shape, a.strides, b.shape, summed_a, summed_b)
+    a, b = (
+        transpose(a, left.order).reshape(left.shape),
+        transpose(b, right.order).reshape(right.shape),
+    )
+    return multiply(a, b, None, None, precision).reshape(shape)._as_result()
+
+
+class _Matrix(NamedTuple):
+    order: _Axes
+    shape: tuple[int, int]
+
+
+@lru_cache(maxsize=1024)
+def _as_matrices(
+    a: _Axes, strides: _Axes, b: _Axes, summed_a: _Axes, summed_b: _Axes
+) -> tuple[_Matrix, _Matrix, _Axes]:
+    """How to pose the tensordot of these shapes, and the shape of its result. `strides` are a's."""
+    summed_a = tuple(normalize_axis_index(axis, len(a)) for axis in summed_a)
+    summed_b = tuple(normalize_axis_index(axis, len(b)) for axis in summed_b)
+    sizes = [a[axis] for axis in summed_a]
+    if sizes != [b[axis] for axis in summed_b]:
+        raise ValueError(f"shapes {a} and {b} not aligned: axes {summed_a} against {summed_b}")
     if len({*summed_a}) < len(sizes) or len({*summed_b}) < len(sizes):
         raise ValueError(f"repeated axis in {summed_a} or {summed_b}")
-    free_a = [axis for axis in range(a.ndim) if axis not in summed_a]
-    free_b = [axis for axis in range(b.ndim) if axis not in summed_b]
-    shape_a, shape_b = [a.shape[axis] for axis in free_a], [b.shape[axis] for axis in free_b]
+    free_a = [axis for axis in range(len(a)) if axis not in summed_a]
+    free_b = [axis for axis in range(len(b)) if axis not in summed_b]
+    shape_a, shape_b = [a[axis] for axis in free_a], [b[axis] for axis in free_b]
     # Any order of the summed axes will do, and a's order in memory is likeliest to need no copy.
-    pairs = sorted(zip(summed_a, summed_b, strict=True), key=lambda pair: -abs(a.strides[pair[0]]))
-    left = transpose(a, free_a + [axis for axis, _ in pairs])
-    right = transpose(b, [axis for _, axis in pairs] + free_b)
-    left = left.reshape(prod(shape_a), prod(sizes))
-    right = right.reshape(prod(sizes), prod(shape_b))
-    return multiply(left, right, None, None, precision).reshape(shape_a + shape_b)._as_result()
+    pairs = sorted(zip(summed_a, summed_b, strict=True), key=lambda pair: -abs(strides[pair[0]]))
+    left = _Matrix((*free_a, *[axis for axis, _ in pairs]), (prod(shape_a), prod(sizes)))
+    right = _Matrix((*[axis for _, axis in pairs], *free_b), (prod(sizes), prod(shape_b)))
+    return left, right, (*shape_a, *shape_b)
 
 
 def inner(a: Any, b: Any, /) -> ndarray:
     a, b = as_arrays(a, b)
     if a.ndim == 0 or b.ndim == 0:
         return _elementwise_product(a, b)
+    if a.ndim == b.ndim == 1:
+        return dot(a, b, precision=_FULL)
     return tensordot(a, b, (-1, -1), precision=_FULL)
 
 
@@ -133,6 +157,8 @@ def vdot(a: Any, b: Any, /) -> ndarray:
     a, b = as_arrays(a, b)
     if a.size != b.size:
         raise ValueError(f"vdot needs arrays of one size: shapes {a.shape} and {b.shape}")
+    if _is_worth_fusing(a, b):
+        return _fused_dot(a, b, None, conjugates=True)
     return multiply(a.reshape(-1), b.reshape(-1), None, None, _FULL, _conjugating(a))
 
 
@@ -155,6 +181,8 @@ def vecdot(
         if axis != -1 or keepdims:
             raise TypeError("give vecdot either axes, or axis and keepdims")
         return _over_axes(partial(vecdot, casting=casting, dtype=dtype), a, b, out, axes, (1, 1))
+    if out is None and dtype is None and _is_worth_fusing(a, b):
+        return _fused_dot(a, b, normalize_axis_index(axis, a.ndim), True, keepdims)
     rows, columns = moveaxis(a, axis, -1)[..., None, :], moveaxis(b, axis, -1)[..., None]
     result = _stacked(a, b, rows, columns, dtype, casting, _conjugating(a))[..., 0]
     result = moveaxis(result, -1, axis) if keepdims else result[..., 0]
@@ -239,6 +267,34 @@ def _stacked(
         raise ValueError(f"shapes {a.shape} and {b.shape} not aligned")
     check_casts(a, b, dtype, casting)
     return multiply(left, right, None, dtype, _FULL, terms)
+
+
+def _is_worth_fusing(a: Any, b: Any) -> bool:
+    """Whether a dot product should take its terms as they are computed."""
+    return (
+        type(a) is type(b) is ndarray
+        and (a._is_pending or b._is_pending)
+        and a.size >= _WORTH_FUSING
+        and (a.shape, a.dtype) == (b.shape, b.dtype)
+        and a.dtype in _FUSED_TYPES
+    )
+
+
+def _fused_dot(
+    a: Any, b: Any, axis: int | None, conjugates: bool, keepdims: bool = False
+) -> ndarray:
+    # Imported late, so that a program with no use for it starts sooner.
+    from gpuarray._routines.reductions import reduce_expression
+
+    return reduce_expression(_term(a.dtype, conjugates), [a, b], axis, keepdims=keepdims)
+
+
+@cache
+def _term(dtype: DType, conjugates: bool) -> Expression:
+    first = Expression((dtype, dtype))
+    if conjugates and dtype.kind == "c":
+        first = first.then("conjugate", dtype)
+    return first.then("multiply", dtype, 1)
 
 
 def _conjugating(a: ndarray) -> Terms | None:

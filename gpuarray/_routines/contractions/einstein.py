@@ -15,14 +15,13 @@ from gpuarray._core.transfer import as_arrays
 from gpuarray._core.ufunc import checked_output
 from gpuarray._gemm.problem import common_type, result_type
 from gpuarray._routines.contractions.network import Means, Path, contract
-from gpuarray._routines.contractions.subscripts import Labels, parse, split_arguments
-from gpuarray._routines.contractions.terms import Goal, Stage, Term, shape_of
+from gpuarray._routines.contractions.streaming import streaming
+from gpuarray._routines.contractions.subscripts import parse, split_arguments
+from gpuarray._routines.contractions.terms import Goal, Layout, Stage, Term, shape_of
 from gpuarray._routines.copying import check_cast, checked_order
 from gpuarray._runtime.dtypes import DType, arithmetic_type, supported
 
 _CASTINGS = ("no", "equiv", "safe", "same_kind", "unsafe")
-
-_Layout = tuple[DType, tuple[int, ...], tuple[int, ...]]
 
 
 class _Plan(NamedTuple):
@@ -69,6 +68,10 @@ def einsum(
         # Unless it optimizes, NumPy adds into `out`, which then counts as an operand.
         dtype, arrays = _cast_operands(arrays, None if optimized else out, dtype, casting)
     layouts = tuple([(x.dtype, x.shape, x.strides) for x in arrays])
+    if out is None and order == "K" and precision == "auto":
+        pending = tuple([x._is_pending for x in arrays])
+        if any(pending) and (stream := streaming(subscripts, layouts, pending, dtype, optimized)):
+            return stream.run(arrays)
     small_stacks = precision == "auto" and "own_routes" in arrays[0]._context.capabilities.shortcuts
     plan = _plan(subscripts, layouts, dtype, order, optimized, path, small_stacks)
 
@@ -153,15 +156,6 @@ def _takes_result(out: ndarray, plan: _Plan, dtype: DType, arrays: Sequence[ndar
     )
 
 
-def _term(labels: Labels, dtype: DType, shape: Sequence[int], strides: Sequence[int]) -> Term:
-    """A repeated label steps along all its axes at once, which is their diagonal."""
-    steps: dict[int, int] = {}
-    for label, size, stride in zip(labels, shape, strides, strict=True):
-        if size != 1:
-            steps[label] = steps.get(label, 0) + stride
-    return Term(dtype, steps)
-
-
 @lru_cache(maxsize=1024)
 def _view_layout(
     subscripts: str, shape: tuple[int, ...], strides: tuple[int, ...], optimized: bool
@@ -177,7 +171,7 @@ def _view_layout(
 @lru_cache(maxsize=1024)
 def _plan(
     subscripts: str,
-    layouts: tuple[_Layout, ...],
+    layouts: tuple[Layout, ...],
     dtype: DType,
     order: str,
     optimized: bool,
@@ -188,7 +182,7 @@ def _plan(
     shape, wanted = shape_of(output, sizes), output[::-1] if order == "F" else output
     if 0 in sizes.values():
         return _Plan(shape, list(map(output.index, wanted)), None)
-    terms = [_term(labels, *layout) for labels, layout in zip(inputs, layouts, strict=True)]
+    terms = [Term.labelled(labels, *layout) for labels, layout in zip(inputs, layouts, strict=True)]
     goal = Goal(dtype, tuple([x for x in wanted if sizes[x] > 1]), strict=order != "K")
     means = Means(dtype, dtype if optimized else arithmetic_type(dtype), small_stacks)
     stage = contract(terms, sizes, goal, means, path)

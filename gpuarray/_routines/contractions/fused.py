@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from gpuarray._core.array import ndarray
 from gpuarray._core.elementwise import copy_into, evaluate_into
 from gpuarray._core.reduction import Reducer, reduce_into
-from gpuarray._kernels.specs import Expression
 from gpuarray._routines.contractions.terms import (
     Goal,
     Sizes,
     Stage,
     Term,
     labels_in,
+    product_of,
     shape_of,
     volume,
 )
@@ -38,9 +38,7 @@ def fused(terms: Sequence[Term], sizes: Sizes, goal: Goal, dtype: DType) -> Stag
     terms = [turned[i].result if i in turned else term for i, term in enumerate(terms)]
 
     total = arithmetic_type(dtype)
-    expression = Expression(tuple([term.dtype for term in terms]))
-    for other in range(1, len(terms)):
-        expression = expression.then("multiply", total, other)
+    expression = product_of([term.dtype for term in terms], total)
     reducer = Reducer("add", total, 0)
     shape = shape_of([*kept, *summed], sizes)
     strides = [term.along([*kept, *summed]) for term in terms]

@@ -5,10 +5,12 @@ from math import prod
 from typing import NamedTuple
 
 from gpuarray._core.array import ndarray, new_array
+from gpuarray._kernels.specs import Expression
 from gpuarray._routines.contractions.subscripts import Labels
 from gpuarray._runtime.dtypes import DType
 
 Sizes = Mapping[int, int]
+Layout = tuple[DType, tuple[int, ...], tuple[int, ...]]  # with a shape and its strides
 
 
 class Term(NamedTuple):
@@ -24,6 +26,17 @@ class Term(NamedTuple):
     def dense(cls, dtype: DType, labels: Sequence[int], sizes: Sizes) -> "Term":
         spans = [volume(labels[i + 1 :], sizes) for i in range(len(labels))]
         return cls(dtype, {x: span * dtype.itemsize for x, span in zip(labels, spans, strict=True)})
+
+    @classmethod
+    def labelled(
+        cls, labels: Labels, dtype: DType, shape: Sequence[int], strides: Sequence[int]
+    ) -> "Term":
+        """A repeated label steps along all its axes at once, which is their diagonal."""
+        steps: dict[int, int] = {}
+        for label, size, stride in zip(labels, shape, strides, strict=True):
+            if size != 1:
+                steps[label] = steps.get(label, 0) + stride
+        return cls(dtype, steps)
 
     def along(self, labels: Iterable[int]) -> tuple[int, ...]:
         """Its strides, which are 0 for labels that it lacks."""
@@ -61,6 +74,13 @@ def shape_of(labels: Iterable[int], sizes: Sizes) -> tuple[int, ...]:
 
 def volume(labels: Iterable[int], sizes: Sizes) -> int:
     return prod([sizes[label] for label in labels])
+
+
+def product_of(dtypes: Sequence[DType], total: DType) -> Expression:
+    expression = Expression(tuple(dtypes))
+    for other in range(1, len(dtypes)):
+        expression = expression.then("multiply", total, other)
+    return expression
 
 
 def labels_in(terms: Iterable[Term]) -> Labels:
