@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from math import prod
 from typing import NamedTuple
 
+from gpuarray._core.array import ndarray
 from gpuarray._core.axes import Axis
+from gpuarray._core.element import Scalar
 from gpuarray._kernels.specs import Access
 
 SMALL = 4096  # below this many elements only the launch costs, so one plain kernel serves
@@ -13,6 +15,15 @@ SMALL = 4096  # below this many elements only the launch costs, so one plain ker
 class OperandLayout(NamedTuple):
     strides: tuple[int, ...]  # for each axis of the whole work
     alignment: int  # 0 for a scalar
+
+
+def layout_of(operand: ndarray | Scalar, ndim: int) -> OperandLayout:
+    """As it is broadcast to `ndim` axes."""
+    if not isinstance(operand, ndarray):
+        return OperandLayout((0,) * ndim, 0)
+    pairs = zip(operand.shape, operand.strides, strict=True)
+    own = tuple(stride if size > 1 else 0 for size, stride in pairs)
+    return OperandLayout((0,) * (ndim - len(own)) + own, operand._alignment)
 
 
 def axes_by_stride(shape: tuple[int, ...], operands: Sequence[OperandLayout]) -> list[int]:

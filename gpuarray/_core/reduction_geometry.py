@@ -7,7 +7,7 @@ from gpuarray._kernels.specs import THREADS
 from gpuarray._runtime.capabilities import Capabilities
 
 _BLOCKS_PER_MULTIPROCESSOR = 4  # all resident at once, with enough loads in flight to fill the bus
-_FEWEST_TURNS = 4  # that a thread should take before splitting further repays the second pass
+_FEWEST_TURNS = 4  # that a thread should take before splitting further repays joining the splits
 _MOST_TURNS = 128  # since rounding error grows with the length of a running total
 _WHOLE_ROW = 128  # outputs across that one block takes, since parts of a short row share sectors
 _LANE_TURNS = 4  # that a thread should take to repay joining its state to the others
@@ -15,7 +15,6 @@ _LANE_TURNS = 4  # that a thread should take to repay joining its state to the o
 
 class Geometry(NamedTuple):
     lanes: int  # threads that share an output
-    tiles: int  # blocks in each split
     splits: int
     chunk: int  # packs in each
 
@@ -39,20 +38,13 @@ def shared_geometry(
         lanes //= 2
     tiles = ceiling_divide(outputs, THREADS // lanes)
     turns = length // (lanes * unroll)
-    splits = 1
-    if capabilities.multiprocessors > 1:
-        # Empty seats load nothing, so more blocks make up for them.
-        filling = resident * (THREADS // lanes) // outputs if across else resident // tiles
-        to_fill = min(filling, turns // _FEWEST_TURNS)
-        splits = max(to_fill, ceiling_divide(turns, _MOST_TURNS), 1)
+    # Empty seats load nothing, so more blocks make up for them.
+    filling = resident * (THREADS // lanes) // outputs if across else resident // tiles
+    splits = max(min(filling, turns // _FEWEST_TURNS), ceiling_divide(turns, _MOST_TURNS), 1)
     if splits == 1:
-        return Geometry(lanes, tiles, 1, length)
+        return Geometry(lanes, 1, length)
     chunk = ceiling_divide(length, splits * lanes * unroll) * lanes * unroll
-    return Geometry(lanes, tiles, ceiling_divide(length, chunk), chunk)
-
-
-def unshared_geometry(outputs: int, length: int) -> Geometry:
-    return Geometry(1, ceiling_divide(outputs, THREADS), 1, length)
+    return Geometry(lanes, ceiling_divide(length, chunk), chunk)
 
 
 def power_of_two_below(limit: int) -> int:

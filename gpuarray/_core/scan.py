@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.axes import Axis, ceiling_divide, merged, space_words
@@ -18,12 +18,13 @@ from gpuarray._core.operand_layout import (
     packs_align,
     reach,
 )
-from gpuarray._core.reduction import Reducer, Word
-from gpuarray._kernels.reduction_specs import ColumnScanSpec, Fold, ScanSpec
+from gpuarray._kernels.reduction_specs import ColumnScanSpec, Fold, Reducer, ScanSpec
 from gpuarray._kernels.specs import THREADS, Expression
 from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import UINT64, DType
 from gpuarray._runtime.prepared import Kernel
+
+Word: TypeAlias = ndarray | int
 
 _TILE_BYTES = 128  # of totals that each thread of a tile holds in registers
 _CHAINED_TILE_BYTES = 192  # more, to cover the wait for earlier tiles

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gpuarray._kernels.operations import operation_for
 from gpuarray._kernels.recipe import Recipe
 from gpuarray._kernels.specs import Access, Expression, expression_recipe
-from gpuarray._runtime.dtypes import DType
+from gpuarray._runtime.dtypes import EXACT, DType
 
 
 class Fold(IntEnum):
@@ -28,17 +28,48 @@ class Start(IntEnum):
     ADDRESS = 2
 
 
+class Reducer(NamedTuple):
+    """ReduceSpec explains most of these."""
+
+    operation: str
+    accumulator: DType
+    identity: complex
+    fold: Fold = Fold.TOTAL
+    masked: bool = False
+    skips_nan: bool = False
+    correction: float = 0  # taken from the count that a mean or a variance divides by
+    root: bool = False  # a mean or a variance ends with a square root
+    segment: int = 0  # if the terms are segmented, the length to plan for
+
+    @property
+    def takes_any_order(self) -> bool:
+        """Whether the result is the same to the bit however the terms are grouped."""
+        return self.fold is Fold.PLACE or self.accumulator in EXACT
+
+    def state_size(self, wide: bool) -> int:
+        """sizeof(State) in the fold's source file."""
+        total = self.accumulator.itemsize
+        if self.fold is Fold.MOMENTS:
+            return total * (3 if self.accumulator.kind == "c" else 4)
+        if self.fold is Fold.RANGE:
+            return 2 * total
+        counted = self.fold is Fold.MEAN and (self.masked or self.skips_nan)
+        return 2 * max(total, 8 if wide else 4) if counted or self.fold is Fold.PLACE else total
+
+
 class ReduceSpec(NamedTuple):
     """output = a fold over the reduced space of the expression.
 
-    Packs lie along the last reduced axis, or the last kept one if `across`. `lanes` threads
-    share each output. With several splits, each folds one chunk and writes its unfinished state,
-    for a launch that `resumes`. In the reduced space the output's strides count places.
+    Packs lie along the last reduced axis, or the last kept one if `across`. A thread has a set of
+    outputs: a pack across, or else `rows`. The kept space counts sets, and `lanes` threads share
+    each. With several splits, each block folds one chunk of packs, and they merge their states
+    through memory, with a zeroed counter for each block. In the reduced space the output's strides
+    count places.
 
-    Words: input slots, output address; initial slot, Start, identity slot, terms for each output,
-    the bits of a float64 to take from their count, whether to take the result's square root;
-    outputs, length, chunk, splits, the output's stride between splits, log2(lanes), kept space,
-    reduced space.
+    Words: input slots; addresses of the output, the states and the counters; initial slot, Start,
+    identity slot, terms for each output, the bits of a float64 to take from their count, whether
+    to take the result's square root; sets, terms, chunk, splits, log2(lanes); the strides within a
+    set, kept space, reduced space.
     """
 
     expression: Expression
@@ -50,18 +81,26 @@ class ReduceSpec(NamedTuple):
     reduced_ndim: int
     across: bool
     vector: int
-    unroll: int
+    group: int  # packs that are folded together before they join a thread's state
+    unroll: int  # and that it loads at once: a multiple or a divisor, which changes no result
     wide: bool
     fold: Fold = Fold.TOTAL
     masked: bool = False  # the last input says which terms count
     skips_nan: bool = False
-    resumes: bool = False  # the input holds states
-    ragged: bool = False  # rows start and end inside packs, so `length` counts elements
+    ragged: bool = False  # rows start and end inside packs
     segmented: bool = False  # the last input points at two int64: where the terms start and end
+    whole: bool = False  # a row is one group
+    guarded: bool = False  # every group checks for the end, which halves the code
+    rows: int = 1
+    shared: int = 0  # a bit for each input that is the same for all `rows`
+    singly: int = 0  # and for each whose packs are loaded one element at a time
+    straddles: bool = False  # a pack may run on from the end of the last reduced axis
 
     def recipe(self) -> Recipe:
-        files = f"reduce_terms reduce_{self.fold.name.lower()} reduce"
-        return _recipe(self, files, ("less_equal",) if self.fold is Fold.PLACE else ())
+        files = f"reduce_terms reduce_{self.fold.name.lower()} reduce_gather reduce"
+        alone = self.whole or self.fold is Fold.ORDERED  # one lane, and one split
+        operations = ("less_equal",) if self.fold is Fold.PLACE else ()
+        return _recipe(self, files, operations, ALONE=str(int(alone)))
 
 
 class ScanSpec(NamedTuple):
@@ -120,7 +159,10 @@ class ColumnScanSpec(NamedTuple):
 
 
 def _recipe(
-    spec: ReduceSpec | ScanSpec | ColumnScanSpec, files: str, operations: tuple[str, ...] = ()
+    spec: ReduceSpec | ScanSpec | ColumnScanSpec,
+    files: str,
+    operations: tuple[str, ...] = (),
+    **more: str,
 ) -> Recipe:
     combine = operation_for(spec.operation, spec.accumulator)
     definitions = {
@@ -128,6 +170,7 @@ def _recipe(
         "ADDS": str(int(spec.operation == "add")),
         "MULTIPLIES": str(int(spec.operation == "multiply")),
         "SEEKS_LARGEST": str(int(spec.operation == "maximum")),
+        **more,
     }
     own = Recipe(f"totals {files}", definitions, (combine, *operations))
     return expression_recipe(spec.expression, spec.access, own)

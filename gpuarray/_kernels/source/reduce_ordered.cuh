@@ -1,7 +1,5 @@
 // Fold.ORDERED: see reduce_terms.cuh. One thread takes all of an output's terms, so none merge.
 
-#define UNSHARED
-
 struct State {
   Total value;
   bool started;

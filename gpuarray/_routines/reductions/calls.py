@@ -1,10 +1,9 @@
 """What every reduction does with its arguments. A repeated call costs one lookup."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import lru_cache
 from math import prod
 from operator import index
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
@@ -12,20 +11,19 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.element import Scalar, scalar
 from gpuarray._core.elementwise import copy_into
-from gpuarray._core.operand_layout import OperandLayout
-from gpuarray._core.reduction import NO_INITIAL, Plan, Reducer, Word, plan_reduction
+from gpuarray._core.fused_reduction import Chains
+from gpuarray._core.operand_layout import layout_of
+from gpuarray._core.reduction import NO_INITIAL, Reducer, Reduction
+from gpuarray._core.reduction_launch import Plan, signature
 from gpuarray._core.transfer import as_arrays
 from gpuarray._core.ufunc import checked_output
 from gpuarray._kernels.reduction_specs import Fold, Start
 from gpuarray._kernels.specs import Expression
 from gpuarray._routines.copying import cast, check_cast
-from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import BOOL, DType
 from gpuarray._runtime.fallback import warn_caller
 
-# An array's dtype, shape, strides and alignment.
-_Described: TypeAlias = tuple[DType | None, tuple[int, ...], tuple[int, ...], int]
-_A_SCALAR: _Described = (None, (), (), 0)
+_MOST_CALLS = 4096
 
 
 class _Omitted:
@@ -56,10 +54,14 @@ class Job(NamedTuple):
 
 class _Call(NamedTuple):
     plan: Plan
+    chains: Chains
     job: Job
     shape: tuple[int, ...]
     order: list[int] | None
     initial: tuple[int, ...]
+
+
+_calls: dict[Hashable, _Call] = {}
 
 
 def run_reduction(
@@ -79,23 +81,29 @@ def run_reduction(
     """
     if axis is not None and type(axis) is not int:
         axis = tuple(map(as_axis, axis)) if type(axis) is tuple else as_axis(axis)
-    slots: Sequence[Word]
-    if type(a) is ndarray and out is None and where is True and not others:
-        context, slots = a._context, (a, 0)
-        described: tuple[_Described, ...] = ((a.dtype, a.shape, a.strides, a._alignment),)
-    else:
-        out = None if out is None else checked_output(out)
-        context, slots, described = _operands([a, *others], where, out)
-    target = None if out is None else out.dtype
-    plan, job, shape, order, start = _prepare(
-        describe, options, context, described, axis, bool(keepdims), where is not True, target
-    )
-    check_shape(out, shape)
+    operands: Sequence[ndarray | Scalar] = (a,)
+    target = None
+    if type(a) is not ndarray or out is not None or where is not True or others:
+        if out is not None:
+            out = checked_output(out)
+            target = out.dtype
+        operands = _operands([a, *others], where, out)
+    key = (describe, options, axis, bool(keepdims), where is not True, target, signature(operands))
+    call = _calls.get(key)
+    if call is None:
+        if len(_calls) >= _MOST_CALLS:
+            _calls.clear()
+        call = _calls[key] = _prepare(*key[:-1], operands)
+    plan, chains, job, shape, order, start = call
+    if out is not None:
+        check_shape(out, shape)
     if job.warning is not None:
         warn_caller(*job.warning)
-    result = new_array(context, shape, job.dtype, order)
-    plan.run(result, slots, start if initial is None else _initial_words(initial, job, result))
-    return deliver(result, out)
+    result = new_array(chains.context, shape, job.dtype, order)
+    words = start if initial is None else _initial_words(initial, job, result)
+    if not chains.run(result, operands, words):
+        plan.run(result, operands, words)
+    return result._as_result() if out is None else deliver(result, out)
 
 
 def check_shape(out: ndarray | None, shape: tuple[int, ...]) -> None:
@@ -123,9 +131,7 @@ def check_broadcasts(name: str, shape: tuple[int, ...], target: tuple[int, ...])
         raise ValueError(f"{name} with shape {shape} could not be broadcast to shape {target}")
 
 
-def _operands(
-    operands: list[Any], where: Any, out: ndarray | None
-) -> tuple[Context, list[Word], tuple[_Described, ...]]:
+def _operands(operands: list[Any], where: Any, out: ndarray | None) -> list[ndarray | Scalar]:
     if where is not True:
         if not isinstance(where, ndarray | np.ndarray):
             where = np.asarray(where, BOOL)
@@ -134,20 +140,11 @@ def _operands(
     arrays = as_arrays(*[x for x in operands if type(x) is not Scalar], beside=out)
     if where is not True:
         check_broadcasts("where", arrays[-1].shape, arrays[0].shape)
-    slots: list[Word] = []
-    described, remaining = [], iter(arrays)
-    for operand in operands:
-        if type(operand) is Scalar:
-            slots += operand.slot
-            described.append(_A_SCALAR)
-        else:
-            array = next(remaining)
-            slots += (array, 0)
-            described.append((array.dtype, array.shape, array.strides, array._alignment))
-    return arrays[0]._context, slots, tuple(described)
+    remaining = iter(arrays)
+    return [x if type(x) is Scalar else next(remaining) for x in operands]
 
 
-def _initial_words(initial: Any, job: Job, result: ndarray) -> tuple[Word, ...]:
+def _initial_words(initial: Any, job: Job, result: ndarray) -> tuple[ndarray | int, ...]:
     """It is rounded to the result's type, as a term is."""
     if np.ndim(initial):
         raise (TypeError if job.dtype.kind in "iuc" else ValueError)("initial must be a scalar")
@@ -162,25 +159,22 @@ def _initial_words(initial: Any, job: Job, result: ndarray) -> tuple[Word, ...]:
     return *scalar(initial, accumulator).slot, Start.VALUE
 
 
-@lru_cache(maxsize=4096)
 def _prepare(
     describe: Callable[..., Job],
     options: tuple[Hashable, ...],
-    context: Context,
-    operands: tuple[_Described, ...],
     axis: int | tuple[int, ...] | None,
     keepdims: bool,
     masked: bool,
     out: DType | None,
+    operands: Sequence[ndarray | Scalar],
 ) -> _Call:
-    sizes = _broadcast([shape for _, shape, _, _ in operands])
+    arrays = [x for x in operands if type(x) is ndarray]
+    sizes = _broadcast([x.shape for x in arrays])
     axes = _axes(axis, len(sizes))
     count = prod(sizes[i] for i in axes)
-    job = describe(Request(tuple(x[0] for x in operands), axes, count, masked, out), *options)
-    layouts = tuple(
-        OperandLayout(_broadcast_strides(shape, strides, len(sizes)), alignment)
-        for _, shape, strides, alignment in operands
-    )
+    dtypes = tuple(x.dtype if type(x) is ndarray else None for x in operands)
+    job = describe(Request(dtypes, axes, count, masked, out), *options)
+    layouts = tuple(layout_of(x, len(sizes)) for x in operands)
 
     # The result keeps the order in memory of the first operand, unless it is one of places.
     kept = [i for i in range(len(sizes)) if i not in axes]
@@ -193,9 +187,7 @@ def _prepare(
         job.dtype.itemsize * prod(sizes[j] for j in in_memory[in_memory.index(i) + 1 :])
         for i in kept
     )
-    plan = plan_reduction(
-        context, job.reducer, job.expression, sizes, layouts, axes, job.dtype, strides
-    )
+    reduction = Reduction(arrays[0]._context, job.reducer, sizes, axes, job.dtype, strides)
 
     shown = list(range(len(sizes))) if keepdims else kept
     shape = tuple(1 if i in axes else sizes[i] for i in shown)
@@ -205,7 +197,8 @@ def _prepare(
     initial: tuple[int, ...] = NO_INITIAL
     if job.initial is not None:
         initial = (*scalar(job.initial, job.reducer.accumulator).slot, int(Start.VALUE))
-    return _Call(plan, job, shape, order, initial)
+    chains = Chains(reduction, job.expression, layouts)
+    return _Call(reduction.plan(job.expression, layouts), chains, job, shape, order, initial)
 
 
 def _axes(axis: int | tuple[int, ...] | None, ndim: int) -> tuple[int, ...]:
@@ -222,10 +215,3 @@ def _broadcast(shapes: list[tuple[int, ...]]) -> tuple[int, ...]:
         listed = " ".join(map(str, shapes))
         raise ValueError(f"operands with shapes {listed} could not be broadcast together")
     return tuple(found.pop() for found in sizes)
-
-
-def _broadcast_strides(
-    shape: tuple[int, ...], strides: tuple[int, ...], ndim: int
-) -> tuple[int, ...]:
-    own = (stride if size > 1 else 0 for size, stride in zip(shape, strides, strict=True))
-    return (0,) * (ndim - len(shape)) + tuple(own)
