@@ -23,7 +23,7 @@ def main(size=1000, predictions=500):
     x = np.sort(rng.uniform(-5, 5, size))
     y = np.sinc(x) + NOISE * rng.standard_normal(size)
 
-    scales = np.geomspace(0.2, 3, 4)
+    scales = np.logspace(-0.7, 0.5, 4)
     evidence = np.array([fit(x, y, scale)[2] for scale in scales])
     scale = scales[np.argmax(evidence)]
 

@@ -16,13 +16,13 @@ def step(x, p, z, seen, f, q, h, r):
     x = x + np.einsum("nij,nj->ni", gain, innovation)
     p = (np.eye(4) - gain @ h) @ p
     surprise = np.einsum("ni,nij,nj->n", innovation, np.linalg.inv(s), innovation)
-    likelihood = -0.5 * (surprise + np.linalg.slogdet(2 * np.pi * s).logabsdet)
+    likelihood = -0.5 * (surprise + np.linalg.slogdet(2 * np.pi * s)[1])
     return x, p, np.where(seen, likelihood, 0)
 
 
 def main(size=20_000, steps=30):
     rng = np.random.default_rng(0)
-    f = np.block([[np.eye(2), DT * np.eye(2)], [np.zeros((2, 2)), np.eye(2)]])
+    f = np.eye(4) + DT * np.eye(4, k=2)
     q = 0.1 * np.kron(np.array([[DT**3 / 3, DT**2 / 2], [DT**2 / 2, DT]]), np.eye(2))
     h = np.eye(2, 4)
     noise = rng.uniform(0.2, 1, size)

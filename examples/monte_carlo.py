@@ -21,12 +21,12 @@ def main(paths=100_000, steps=64):
     estimates = payoff - covariance[0, 1] / covariance[1, 1] * control
     pairs = estimates.reshape(2, -1).mean(axis=0)
 
-    drawdown = (1 - prices / np.maximum.accumulate(prices, axis=1)).max(axis=1)
-    counts, _ = np.histogram(drawdown, bins=20, range=(0, 1))
+    fall = 1 - prices.min(axis=1) / SPOT
+    counts, _ = np.histogram(fall, bins=20, range=(0, 1))
     error = pairs.std(ddof=1) / np.sqrt(pairs.size)
-    return pairs.mean(), error, np.percentile(drawdown, [50, 99]), counts
+    return pairs.mean(), error, np.percentile(fall, [50, 99]), counts
 
 
 if __name__ == "__main__":
     price, error, (usual, rare), _ = main()
-    print(f"price {price:.3f} +- {error:.3f}; drawdown {usual:.1%}, and {rare:.1%} once in 100")
+    print(f"price {price:.3f} +- {error:.3f}; worst fall {usual:.1%}, and {rare:.1%} once in 100")

@@ -20,10 +20,10 @@ def energy(position, velocity, mass):
 
 def main(size=500, steps=20, dt=0.01):
     rng = np.random.default_rng(0)
-    mass = rng.lognormal(0, 0.5, size)
+    mass = np.exp(0.5 * rng.standard_normal(size))
     mass /= mass.sum()
     position = rng.standard_normal((size, 3))
-    velocity = np.cross([0, 0, 0.3], position) + rng.normal(0, 0.2, (size, 3))
+    velocity = np.cross([0, 0, 0.3], position) + 0.2 * rng.standard_normal((size, 3))
     velocity -= np.average(velocity, axis=0, weights=mass)
 
     before = energy(position, velocity, mass)

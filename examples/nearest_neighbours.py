@@ -17,7 +17,7 @@ def nearest(known, queries, k):
 def main(size=20_000, queries=1000, dimensions=32, classes=5, k=9):
     rng = np.random.default_rng(0)
     labels = rng.integers(0, classes, size + queries)
-    means = rng.normal(0, 0.5, (classes, dimensions))
+    means = 0.5 * rng.standard_normal((classes, dimensions))
     points = means[labels] + rng.standard_normal((size + queries, dimensions))
     points = (points - points.mean(axis=0)) / points.std(axis=0)
     known, unknown = np.split(points, [size])

@@ -6,7 +6,7 @@ import gpuarray as np
 def spirals(size, arms, rng):
     labels = np.arange(size) % arms
     radius = rng.random(size)
-    angle = 2 * np.pi * labels / arms + 4 * radius + rng.normal(0, 0.15, size)
+    angle = 2 * np.pi * labels / arms + 4 * radius + 0.15 * rng.standard_normal(size)
     points = np.column_stack([radius * np.cos(angle), radius * np.sin(angle)])
     return points.astype(np.float32), labels
 
@@ -44,7 +44,8 @@ def main(size=8192, width=128, batch=512, epochs=10):
     velocities = [np.zeros_like(p) for p in parameters]
     losses = []
     for _ in range(epochs):
-        for rows in np.array_split(rng.permutation(size), size // batch):
+        shuffled = np.argsort(rng.random(size))
+        for rows in np.array_split(shuffled, size // batch):
             inputs, log_p = forward(layers, x[rows])
             losses.append(-log_p[np.arange(len(rows)), labels[rows]].mean())
             gradients = [g for pair in backward(layers, inputs, log_p, labels[rows]) for g in pair]

@@ -18,7 +18,7 @@ def randomized_svd(a, rank, rng, oversampling=10, power_steps=2):
 def main(size=2000, rank=20):
     rng = np.random.default_rng(0)
     weights = np.logspace(0, -2, rank)
-    a = rng.normal(size=(2 * size, rank)) @ np.diag(weights) @ rng.normal(size=(rank, size))
+    a = rng.standard_normal((2 * size, rank)) @ np.diag(weights) @ rng.standard_normal((rank, size))
     a += 1e-4 * rng.standard_normal(a.shape)
     u, s, vt = randomized_svd(a, rank, rng)
     error = np.linalg.norm(a - (u * s) @ vt) / np.linalg.norm(a)

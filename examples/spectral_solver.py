@@ -7,7 +7,7 @@ def main(size=128, steps=100, viscosity=1e-3):
     kx = np.fft.rfftfreq(size, 1 / size)
     ky = np.fft.fftfreq(size, 1 / size)[:, None]
     k2 = kx**2 + ky**2
-    inverse_k2 = np.divide(1, k2, out=np.zeros_like(k2), where=k2 > 0)
+    inverse_k2 = 1 / np.where(k2 > 0, k2, np.inf)
     resolved = (np.abs(kx) < size / 3) & (np.abs(ky) < size / 3)
 
     def advection(w):

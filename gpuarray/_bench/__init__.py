@@ -5,7 +5,8 @@ which gives `results`; `report` prints those.
 
 The `quantized` and `llama` suites share `operands` between many `works`, and `trials` has any set
 of those take turns. The `science` suite times `formulas`: those of the `families`, then a `sweep`
-of random ones. `tune_command` is `python -m gpuarray tune`.
+of random ones. The `programs` suite runs the `examples` (`example_runs`, `first_runs`) and some
+`snippets` (`snippet_runs`). `tune_command` is `python -m gpuarray tune`.
 """
 
 from gpuarray._bench.command import run

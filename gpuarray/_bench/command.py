@@ -8,10 +8,12 @@ from collections.abc import Sequence
 import gpuarray as ga
 from gpuarray._bench import llama, llama_report, report
 from gpuarray._bench.data import HostData
+from gpuarray._bench.examples import Example, NoExamplesError, find_examples
 from gpuarray._bench.libraries import Library, Ours
 from gpuarray._bench.measure import measure
 from gpuarray._bench.options import Settings, read_settings
 from gpuarray._bench.peers import Torch, load_peers
+from gpuarray._bench.programs import run_programs
 from gpuarray._bench.quantized import run_quantized
 from gpuarray._bench.results import Result
 from gpuarray._bench.routine_cases import routine_groups
@@ -25,19 +27,29 @@ def run(arguments: argparse.Namespace) -> int:
     """Print each suite's table. Returns 1 if gpuarray failed or gave a wrong result, else 0."""
     device = ga.default_device()
     settings = read_settings(arguments, on_host=device.kind == "cpu")
-    if settings.json_file and "science" not in settings.suites:
-        print("gpuarray bench: --json is for one suite: bench science --json FILE", file=sys.stderr)
-        return 2
+    if settings.json_file and not {"science", "programs"} & {*settings.suites}:
+        return _refuse("--json is for the science and programs suites: bench science --json FILE")
+    examples = []
+    if "programs" in settings.suites and {"examples", "cold"} & {*settings.parts}:
+        try:
+            examples = find_examples(settings.examples, settings.example_scale, settings.programs)
+        except NoExamplesError as error:
+            return _refuse(str(error))
     with warnings.catch_warnings():
         # The tables mark each fallback and give its reason; a warning would break into them.
         warnings.simplefilter("ignore", ga.FallbackWarning)
-        results = _run_suites(device, settings)
+        results = _run_suites(device, settings, examples)
     failures = sum(result.failed for result in results)
     report.print_verdict(failures, len(results))
     return 1 if failures else 0
 
 
-def _run_suites(device: ga.Device, settings: Settings) -> list[Result]:
+def _refuse(reason: str) -> int:
+    print(f"gpuarray bench: {reason}", file=sys.stderr)
+    return 2
+
+
+def _run_suites(device: ga.Device, settings: Settings, examples: Sequence[Example]) -> list[Result]:
     ours = Ours(device)
     peers, missing = load_peers(settings.peers, device)
     report.print_heading(peers, missing)
@@ -45,6 +57,7 @@ def _run_suites(device: ga.Device, settings: Settings) -> list[Result]:
     torch = next((peer for peer in peers if isinstance(peer, Torch)), None)
     data = HostData()
     results: list[Result] = []
+    records = {}
     for suite in settings.suites:
         if suite == "startup":
             results.append(_run_startup(ours, peers))
@@ -53,11 +66,17 @@ def _run_suites(device: ga.Device, settings: Settings) -> list[Result]:
         elif suite == "llama":
             results += _run_llama(settings, data, ours, torch)
         elif suite == "science":
-            results += run_science(settings, ours, peers)
+            found, records[suite] = run_science(settings, ours, peers)
+            results += found
+        elif suite == "programs":
+            found, records[suite] = run_programs(settings, examples, data, ours, peers)
+            results += found
         else:
             results += _run_cases(suite, settings, data, ours, peers)
             if suite == "arrays":
                 results += _run_routines(settings, data, ours, peers)
+    if settings.json_file:
+        report.write_json(settings.json_file, peers, records)
     return results
 
 

@@ -11,6 +11,7 @@ import gpuarray as ga
 from gpuarray._bench.accuracy import Expected, WrongResultError
 from gpuarray._bench.cases import Add, Case, Cast, Product, Sum
 from gpuarray._bench.data import FILL, FILLED_DTYPES, HostArray, Shape, dtype_named
+from gpuarray._bench.results import Peak
 from gpuarray._bench.schemes import Scheme
 
 Array = Any  # an array of whichever library
@@ -43,6 +44,19 @@ class Library(ABC):
     @abstractmethod
     def startup_script(self) -> str:
         """Source that imports the library and sets `result` to `host @ host + host`, downloaded."""
+
+    def device_script(self) -> str:
+        """Source that makes the library, imported as `np`, use this device."""
+        return ""
+
+    def evaluating(self, call: Call) -> Call:
+        """The same call, made to launch all its work even though nobody uses the result."""
+        return call
+
+    def peak_memory(self, run: Call) -> Peak | None:
+        """Make the call, and say what it took from the library's pool, if that can be told."""
+        run()
+        return None
 
     def refusal(self, case: Case) -> str | None:
         """Why the library sits this case out, if it does."""
@@ -123,6 +137,31 @@ class Ours(Library):
             "import gpuarray\n"
             f"a = gpuarray.asarray(host, device={str(self._device)!r})\n"
             "result = (a @ a + a).get()"
+        )
+
+    def device_script(self) -> str:
+        return f"np.Device({str(self._device)!r}).__enter__()"
+
+    def evaluating(self, call: Call) -> Call:
+        def evaluated() -> None:
+            result = call()
+            if isinstance(result, ga.ndarray):
+                ga.evaluate(result)
+            elif isinstance(result, tuple):
+                ga.evaluate(*(x for x in result if isinstance(x, ga.ndarray)))
+
+        return evaluated
+
+    def peak_memory(self, run: Call) -> Peak:
+        before = ga.memory.stats()
+        # The pool's peak cannot be reset, so start from it.
+        ballast = ga.empty(before.peak - before.used, ga.uint8)
+        before = ga.memory.stats()
+        run()
+        after = ga.memory.stats()
+        del ballast
+        return Peak(
+            after.peak - before.used, after.used + after.cached - before.used - before.cached
         )
 
     def bind_product(self, a: Array, b: Array, precision: str) -> Call:

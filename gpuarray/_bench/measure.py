@@ -45,7 +45,7 @@ def _check_and_time(
                 outcome.route, outcome.fallback = library.route(a, b, case.precision)
             outcome.error = library.check(answer, case.result_dtype, case.result_shape, expected)
             del answer
-            timers.append((outcome, batch_timer(call, library.synchronize, pace.batch_seconds)))
+            timers.append((outcome, batch_timer(call, library, pace.batch_seconds)))
         if result.ours.status != "ok":
             return
     take_turns(timers, pace.rounds)

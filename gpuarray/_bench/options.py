@@ -7,10 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gpuarray._bench import llama
+from gpuarray._bench.examples import CHECKOUT_FOLDER
+from gpuarray._bench.first_runs import default_processes
 from gpuarray._bench.peers import PEERS
 from gpuarray._bench.timing import Pace
 
-SUITES = ("products", "latency", "arrays", "quantized", "startup", "llama", "science")
+SUITES = ("products", "latency", "arrays", "quantized", "startup", "llama", "science", "programs")
+_LONG_SUITES = ("llama", "science", "programs")
+PARTS = ("examples", "expressions", "steps", "transfers", "cold")
 
 # Six rounds let each of two or three libraries go first equally often. A GPU lowers its clock
 # after some milliseconds at full power, so shorter batches would flatter whoever came after a rest.
@@ -32,6 +36,13 @@ _LLAMA_SIZES = {
     (True, False): (32, (1, 16, 32, 256)),
     (True, True): (64, (1, 32)),
 }
+# Likewise the sizes of the examples.
+_EXAMPLE_SCALES = {
+    (False, False): "large",
+    (False, True): "default",
+    (True, False): "default",
+    (True, True): "small",
+}
 _SWEEP_CASES = 300
 _QUICK_SWEEP_CASES = 40
 
@@ -47,6 +58,11 @@ class Settings:
     llama_rows: tuple[int, ...]
     sweep_seed: int
     sweep_cases: int
+    parts: tuple[str, ...]
+    examples: Path
+    example_scale: str
+    programs: tuple[str, ...]  # empty for all
+    processes: int
     json_file: Path | None
     with_complex: bool
     pace: Pace
@@ -59,19 +75,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         type=_suite,
         metavar="SUITE",
-        help=f"any of {', '.join(SUITES)} (default: all but llama and science, which are long)",
+        help=f"any of {', '.join(SUITES)} (default: all but the last three, which are long)",
     )
     parser.add_argument(
         "--quick",
         action="store_true",
-        help="about 10 s: smaller sizes, fewer cases and rounds, startup only if named",
+        help="about 10 s: smaller sizes, fewer cases and rounds, startup and cold only if named",
     )
     parser.add_argument(
         "--sizes",
         type=_numbers("4096,8192"),
         metavar="N,...",
         help="sides of the square products; the largest also sizes the batches, the arrays and the "
-        "quantized and science suites (default on a GPU: 4096,8192)",
+        "quantized, science and programs suites (default on a GPU: 4096,8192)",
     )
     parser.add_argument(
         "--rows",
@@ -88,10 +104,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="which random shapes the science suite's sweep draws (default: 0)",
     )
     parser.add_argument(
+        "--parts",
+        type=some_of(PARTS, "part"),
+        metavar="NAME,...",
+        help=f"parts of the programs suite (default: {','.join(PARTS)})",
+    )
+    parser.add_argument(
+        "--programs",
+        type=split,
+        default=(),
+        metavar="NAME,...",
+        help="which examples the programs suite runs (default: all)",
+    )
+    parser.add_argument(
+        "--examples",
+        type=Path,
+        default=CHECKOUT_FOLDER,
+        metavar="FOLDER",
+        help="where the examples and their sizes.toml are (default: beside the package's source)",
+    )
+    parser.add_argument(
+        "--processes",
+        type=_count,
+        metavar="N",
+        help="how many cold first runs go side by side (default: half the cores, at most 8)",
+    )
+    parser.add_argument(
         "--json",
         type=_file_to_write,
         metavar="FILE",
-        help="also write every case of the science suite to this file",
+        help="also write every case of the science and programs suites to this file",
     )
     parser.add_argument(
         "--peers",
@@ -107,7 +149,7 @@ def read_settings(arguments: argparse.Namespace, *, on_host: bool) -> Settings:
     product_sizes, array_size = _DEFAULT_SIZES[on_host, quick]
     llama_divisor, llama_rows = _LLAMA_SIZES[on_host, quick]
     # Starting a peer takes seconds, which a quick run does not have.
-    only_if_named = ("llama", "science", "startup") if quick else ("llama", "science")
+    only_if_named = (*_LONG_SUITES, "startup", "cold") if quick else _LONG_SUITES
     default_suites = [suite for suite in SUITES if suite not in only_if_named]
     return Settings(
         suites=tuple(dict.fromkeys(arguments.suites or default_suites)),
@@ -119,6 +161,11 @@ def read_settings(arguments: argparse.Namespace, *, on_host: bool) -> Settings:
         llama_rows=arguments.rows or llama_rows,
         sweep_seed=arguments.seed,
         sweep_cases=_QUICK_SWEEP_CASES if quick else _SWEEP_CASES,
+        parts=arguments.parts or tuple(part for part in PARTS if part not in only_if_named),
+        examples=arguments.examples,
+        example_scale=_EXAMPLE_SCALES[on_host, quick],
+        programs=arguments.programs,
+        processes=arguments.processes or default_processes(),
         json_file=arguments.json,
         with_complex=not quick,
         pace=_QUICK if quick else _FULL,
@@ -146,6 +193,12 @@ def _peers(text: str) -> tuple[str, ...]:
 def _seed(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"expected a whole number such as 7, not {text!r}")
+    return int(text)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"expected a positive number such as 4, not {text!r}")
     return int(text)
 
 

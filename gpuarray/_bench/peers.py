@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,9 @@ import gpuarray as ga
 from gpuarray._bench.cases import Case, Product
 from gpuarray._bench.data import HostArray
 from gpuarray._bench.libraries import Array, Call, Library
-from gpuarray._bench.results import describe
+from gpuarray._bench.results import Peak, describe
 from gpuarray._bench.schemes import Scheme
+from gpuarray._bench.snippets import COMPILED
 
 
 class UnusablePeerError(Exception):
@@ -53,6 +54,20 @@ class CuPy(Library):
             "result = (a @ a + a).get()"
         )
 
+    def device_script(self) -> str:
+        return f"np.cuda.Device({self._device.id}).use()"
+
+    def peak_memory(self, run: Call) -> Peak:
+        pool, hook = self._cupy.get_default_memory_pool(), self._cupy.cuda.MemoryHook
+        before, held, used = pool.used_bytes(), pool.total_bytes(), []
+
+        def note(_: object, **details: Any) -> None:
+            used.append(pool.used_bytes())
+
+        with type("Watcher", (hook,), {"name": "Watcher", "malloc_postprocess": note})():
+            run()
+        return Peak(max(used, default=before) - before, pool.total_bytes() - held)
+
     def refusal(self, case: Case) -> str | None:
         if case.dtype == "bfloat16" and int(self._cupy.__version__.split(".")[0]) < 14:
             return "it has no bfloat16 before version 14"
@@ -78,6 +93,7 @@ class Torch(Library):
 
     def __init__(self, device: ga.Device) -> None:
         self.namespace = self._torch = torch = import_module("torch")
+        self._our_device = device
         self.on_host = device.kind == "cpu"
         self.description = f"torch {torch.__version__}"
         if self.on_host:
@@ -151,10 +167,20 @@ class Torch(Library):
         addmm, gelu = self._torch.addmm, self._torch.nn.functional.gelu
         return lambda: gelu(addmm(bias, x, w.T), approximate="tanh")
 
+    def compiled(self) -> "CompiledTorch":
+        return CompiledTorch(self._our_device)
+
     def _has_fnuz(self) -> bool:
         if self.on_host or not self._torch.version.hip:
             return False
         return "gfx94" in self._torch.cuda.get_device_properties(self._device).gcnArchName
+
+
+class CompiledTorch(Torch):
+    name = COMPILED
+
+    def bind_function(self, function: Callable[..., Array], hosts: Sequence[HostArray]) -> Call:
+        return super().bind_function(self._torch.compile(function, dynamic=False), hosts)
 
 
 class NumPy(Library):

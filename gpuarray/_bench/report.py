@@ -1,6 +1,9 @@
 """Results as Markdown, printed a row at a time so that a long run shows its progress."""
 
+import json
 from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 import gpuarray as ga
 from gpuarray._bench.cases import Product
@@ -34,6 +37,15 @@ def print_heading(peers: Sequence[Library], missing: Mapping[str, str]) -> None:
 def print_verdict(failures: int, cases: int) -> None:
     if failures:
         print(f"\ngpuarray failed or gave a wrong result in {failures} of {cases} cases.")
+
+
+def write_json(path: Path, peers: Sequence[Library], suites: dict[str, Any]) -> None:
+    run = {
+        "gpuarray": ga.__version__,
+        "device": str(ga.default_device()),
+        "peers": [peer.description for peer in peers],
+    }
+    path.write_text(json.dumps(run | suites, indent=1) + "\n")
 
 
 class SuiteTable(Table):

@@ -107,7 +107,7 @@ def _check_and_time(
             found = routine.summary(library.namespace, call())
             outcome.error = expected.check(library.download(found[expected.where]))
             del found
-            timers.append((outcome, batch_timer(call, library.synchronize, pace.batch_seconds)))
+            timers.append((outcome, batch_timer(call, library, pace.batch_seconds)))
     take_turns(timers, pace.rounds)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import gpuarray as ga
 from gpuarray._bench import science_report
@@ -21,8 +22,13 @@ _ROUNDS_A_HEAT = 3
 _COPIED_SQUARES = 4  # of float32, so 1 GiB at the full side
 
 
-def run_science(settings: Settings, ours: Ours, peers: Sequence[Library]) -> list[Result]:
-    """Print each table. NumPy takes part only when gpuarray too is on the host."""
+def run_science(
+    settings: Settings, ours: Ours, peers: Sequence[Library]
+) -> tuple[list[Result], dict[str, Any]]:
+    """Print each table. Returns the results, and the same as plain data.
+
+    NumPy takes part only when gpuarray too is on the host.
+    """
     peers = [peer for peer in peers if peer.on_host == ours.on_host]
     side = max(settings.product_sizes)
     # Matrix units take the clock down over tens of milliseconds. With a third of the long batch,
@@ -41,9 +47,8 @@ def run_science(settings: Settings, ours: Ours, peers: Sequence[Library]) -> lis
     rows = (Row(x, measure_formula(x, ours, peers, short)) for x in formulas)
     tables["Sweep"] = science_report.print_sweep(settings.sweep_seed, rows, peers)
     release([ours, *peers])
-    if settings.json_file:
-        science_report.write_json(settings.json_file, settings.sweep_seed, copy_rate, tables, peers)
-    return [row.result for rows in tables.values() for row in rows]
+    results = [row.result for rows in tables.values() for row in rows]
+    return results, science_report.suite_record(settings.sweep_seed, copy_rate, tables)
 
 
 def measure_copy(side: int, ours: Ours, pace: Pace) -> float | None:
@@ -52,7 +57,7 @@ def measure_copy(side: int, ours: Ours, pace: Pace) -> float | None:
     with outcome.recording():
         require_host_memory(4 * size * ours.on_host, host_libraries=1)
         a = ga.random.default_rng(0).standard_normal(size, ga.float32)
-        timer = batch_timer(a.copy, ours.synchronize, pace.batch_seconds)
+        timer = batch_timer(a.copy, ours, pace.batch_seconds)
         take_turns([(outcome, timer)], pace.rounds)
     return 2 * 4 * size / outcome.seconds if outcome.seconds else None
 
@@ -102,7 +107,7 @@ def _check_and_time(
                 outcome.route, outcome.fallback = ours.route(*factors, formula.precision)
             outcome.error = library.check(answer, formula.dtype, formula.result_shape, expected)
             del answer
-            timers.append((outcome, batch_timer(call, library.synchronize, pace.batch_seconds)))
+            timers.append((outcome, batch_timer(call, library, pace.batch_seconds)))
     if timers:
         race(timers, pace.rounds)
 

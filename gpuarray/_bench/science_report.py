@@ -1,14 +1,11 @@
 """The `science` suite's tables, and the same cases as JSON."""
 
 import dataclasses
-import json
 import math
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
-import gpuarray as ga
 from gpuarray._bench.families import Family
 from gpuarray._bench.formulas import Formula
 from gpuarray._bench.libraries import Library
@@ -91,24 +88,14 @@ def _summarize(table: Table, what: str, results: Sequence[Result]) -> None:
         )
 
 
-def write_json(
-    path: Path,
-    seed: int,
-    copy_rate: float | None,
-    tables: Mapping[str, Sequence[Row]],
-    peers: Sequence[Library],
-) -> None:
-    science = {
+def suite_record(
+    seed: int, copy_rate: float | None, tables: Mapping[str, Sequence[Row]]
+) -> dict[str, Any]:
+    return {
         "seed": seed,
         "copy_bytes_per_second": copy_rate,
         "tables": {title: [as_record(row) for row in rows] for title, rows in tables.items()},
     }
-    run = {
-        "gpuarray": ga.__version__,
-        "device": str(ga.default_device()),
-        "peers": [peer.description for peer in peers],
-    }
-    path.write_text(json.dumps(run | {"science": science}, indent=1) + "\n")
 
 
 def as_record(row: Row) -> dict[str, Any]:
@@ -120,13 +107,8 @@ def as_record(row: Row) -> dict[str, Any]:
         "route": result.ours.route,
         "fallback": result.ours.fallback,
         "speedup": speedup and speedup[0],
-        "libraries": {x.library: _outcome_record(x) for x in (result.ours, *result.peers)},
+        "libraries": result.as_record(),
     }
-
-
-def _outcome_record(outcome: Outcome) -> dict[str, Any]:
-    fields = ("status", "reason", "error", "seconds", "samples")
-    return {field: getattr(outcome, field) for field in fields}
 
 
 def _table(heading: str, figures: Sequence[str], peers: Sequence[Library]) -> Table:

@@ -47,6 +47,14 @@ def measure_startup(ours: Library, peers: Sequence[Library]) -> Result:
     return Result(None, first, others)
 
 
+def last_line_of(process: subprocess.CompletedProcess[str]) -> str:
+    """What it printed last. If it failed, raise with the last line of its errors."""
+    if process.returncode != 0:
+        last_line = process.stderr.strip().rpartition("\n")[2]
+        raise RuntimeError(f"the process ended with status {process.returncode}: {last_line}")
+    return process.stdout.splitlines()[-1]
+
+
 def _time_process(library: Library, host: HostArray, expected: Expected) -> float:
     command = [sys.executable, "-P", "-c", _PROGRAM.format(script=library.startup_script())]
     text = json.dumps(host.tolist())
@@ -54,9 +62,6 @@ def _time_process(library: Library, host: HostArray, expected: Expected) -> floa
     process = subprocess.run(
         command, input=text, capture_output=True, text=True, timeout=_TIMEOUT_SECONDS, check=False
     )
-    if process.returncode != 0:
-        last_line = process.stderr.strip().rpartition("\n")[2]
-        raise RuntimeError(f"the process ended with status {process.returncode}: {last_line}")
-    end, found = json.loads(process.stdout.splitlines()[-1])
+    end, found = json.loads(last_line_of(process))
     expected.check(np.array(found))
     return float(end) - start

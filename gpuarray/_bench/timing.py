@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import repeat
 from time import perf_counter
 
+from gpuarray._bench.libraries import Call, Library
 from gpuarray._bench.results import Outcome
 
 Timer = Callable[[], float]  # each call of it measures afresh, and returns seconds
@@ -32,10 +33,12 @@ class Pace:
         return Pace(self.rounds, self.batch_seconds / 4)
 
 
-def batch_timer(
-    call: Callable[[], object], synchronize: Callable[[], None], batch_seconds: float
-) -> Timer:
-    """Time `call` in back-to-back batches of about `batch_seconds`. Sizing them warms it up."""
+def batch_timer(call: Call, library: Library, batch_seconds: float) -> Timer:
+    """Time `call` in back-to-back batches of about `batch_seconds`. Sizing them warms it up.
+
+    Each result is evaluated. So are the operands, by the wait before the clock starts.
+    """
+    call, synchronize = library.evaluating(call), library.synchronize
 
     def seconds_a_call(calls: int) -> float:
         synchronize()

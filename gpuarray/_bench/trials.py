@@ -28,7 +28,7 @@ def compare(entries: Sequence[Entry], pace: Pace) -> list[Outcome]:
     for (library, _), (outcome, call) in zip(entries, trials, strict=True):
         if call is not None:
             with outcome.recording():
-                timers.append((outcome, batch_timer(call, library.synchronize, pace.batch_seconds)))
+                timers.append((outcome, batch_timer(call, library, pace.batch_seconds)))
     take_turns(timers, pace.rounds)
     return [trial.outcome for trial in trials]
 

@@ -263,8 +263,9 @@ def test_a_batch_fills_its_time_and_counts_queued_work(monkeypatch):
         device.clock += 1e-4 + device.queued * 1e-5
         device.batch, device.queued = device.queued, 0
 
+    library = SimpleNamespace(synchronize=synchronize, evaluating=lambda call: call)
     monkeypatch.setattr(timing, "perf_counter", lambda: device.clock)
-    timer = timing.batch_timer(launch, synchronize, batch_seconds=0.03)
+    timer = timing.batch_timer(launch, library, batch_seconds=0.03)
     assert timer() == pytest.approx(1e-5, rel=0.01)
     assert device.batch == pytest.approx(3000, rel=0.05)
 
@@ -348,6 +349,8 @@ def test_the_next_precision_down_is_beyond_the_bounds(case, narrower):
         ("--rows 1,few", "1,16,1024"),
         ("--seed=-1", "such as 7"),
         ("--json /no/such/folder/run.json", "can be written"),
+        ("--parts example", "examples, expressions, steps, transfers, cold"),
+        ("--processes 0", "such as 4"),
         ("--json .", "can be written"),
         ("--sizes 0", "4096,8192"),
         ("--sizes=-4", "4096,8192"),

@@ -30,8 +30,8 @@ def ours():
 def bench(capsys, monkeypatch):
     """Every call of gpuarray takes 1 s, and of a peer 2 s."""
 
-    def timer(call, synchronize, seconds):
-        return lambda: 1.0 if isinstance(synchronize.__self__, Ours) else 2.0
+    def timer(call, library, seconds):
+        return lambda: 1.0 if isinstance(library, Ours) else 2.0
 
     monkeypatch.setattr(science, "batch_timer", timer)
     return lambda line: Report(run(parse(f"science {line}")), capsys.readouterr().out)

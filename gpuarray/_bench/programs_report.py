@@ -1,0 +1,186 @@
+"""The `programs` suite's tables, with each target beside its figure, and the same as plain data."""
+
+import statistics
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from gpuarray._bench.examples import Example
+from gpuarray._bench.libraries import Library
+from gpuarray._bench.markdown import Table, duration, figure
+from gpuarray._bench.results import Outcome, Result
+from gpuarray._bench.snippets import Target
+
+_EACH = Target(0.95, ("cupy",))
+_MEAN = Target(2, ("cupy",))
+_FIRST_RUN = Target(1, ("cupy",))
+_TEXT_WIDTHS = {"Work": 29, "Program": 19, "Size": 11, "Speed-up": 13, "Target": 17, "Memory": 17}
+
+
+class Verdict(NamedTuple):
+    """`met` is None if a peer that the target names was not measured."""
+
+    work: str
+    target: str
+    ratio: float | None
+    met: bool | None
+
+    def __str__(self) -> str:
+        return self.target + {True: ": met", False: ": MISSED", None: ""}[self.met]
+
+
+class Row(NamedTuple):
+    work: str
+    size: str
+    result: Result
+    targets: tuple[Target, ...]
+
+    def speedup(self, target: Target) -> tuple[float, str] | None:
+        """Over the target's peers. If none of them ran, over the fastest that did."""
+        result = self.result
+        named = [peer for peer in result.peers if peer.library in target.peers]
+        return Result(None, result.ours, named).speedup() or result.speedup()
+
+    def verdict(self, target: Target) -> Verdict:
+        text = f"{target.ratio:g}x {target.peers[0] if len(target.peers) == 1 else 'the faster'}"
+        timed = {peer.library for peer in self.result.peers if peer.seconds}
+        if not timed.issuperset(target.peers):
+            return Verdict(self.work, text, None, None)
+        ratio, _ = self.speedup(target) or (None, "")
+        return Verdict(self.work, text, ratio, ratio is not None and ratio >= target.ratio)
+
+
+@dataclass
+class Part:
+    rows: list[Row] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
+
+    def as_record(self) -> dict[str, Any]:
+        rows = [
+            {"work": work, "size": size, "libraries": result.as_record()}
+            for work, size, result, _ in self.rows
+        ]
+        return {"rows": rows, "targets": [verdict._asdict() for verdict in self.verdicts]}
+
+    def print_row(self, table: Table, row: Row, more: dict[str, str]) -> None:
+        """A line for each of the row's targets."""
+        ours = row.result.ours
+        cells = {"Work": row.work, "Program": row.work, "Size": row.size, **more}
+        cells |= {"Time": table.time(ours), **{x.library: table.time(x) for x in row.result.peers}}
+        if ours.error is not None:
+            cells["Error"] = f"{ours.error:.1e}" if ours.error else "0"
+        self.rows.append(row)
+        for target in row.targets:
+            self.verdicts.append(row.verdict(target))
+            speedup = row.speedup(target)
+            cells["Speed-up"] = f"{speedup[0]:.2f}x {speedup[1]}" if speedup else "-"
+            table.print_row(cells | {"Target": str(self.verdicts[-1])})
+
+
+def print_heading() -> None:
+    print("\n## Programs\n")
+    print("- Every library runs the same source, with its defaults.")
+    print("- The targets are for an H100. One is judged only if the peers it names were measured.")
+
+
+def print_rows(title: str, rows: Iterable[Row], peers: Sequence[Library]) -> Part:
+    """Print each row as it is measured."""
+    table, part = _table(title, ["Work", "Size", "Time", "Error"], peers), Part()
+    for row in rows:
+        part.print_row(table, row, {})
+    table.close()
+    return part
+
+
+def print_examples(
+    examples: Sequence[Example], results: Iterable[Result], peers: Sequence[Library]
+) -> Part:
+    last = ["Peak", "Peer's peak", "Memory"]
+    table, part = _table("Examples", ["Program", "Time", "Error"], peers, last), Part()
+    for row in _example_rows(examples, results, _EACH):
+        outcomes = row.result.ours, *row.result.peers
+        cells = dict(zip(last, map(_peak, outcomes), strict=False))
+        verdict = _memory_verdict(row)
+        part.print_row(table, row, cells | {"Memory": str(verdict)})
+        part.verdicts.append(verdict)
+    _add_mean(table, part)
+    table.remark("A run makes its own data, and ends with its results on the host")
+    table.remark("Error is against the peer's results, from a run on the same random numbers")
+    table.remark(
+        "Peak is the most that a warm run's arrays take, then what the library's emptied pool "
+        "grows by"
+    )
+    table.close()
+    return part
+
+
+def print_first_runs(
+    examples: Sequence[Example], results: Iterable[Result], peers: Sequence[Library], processes: int
+) -> Part:
+    last = ["Import", "Peer's import"]
+    table = _table("First runs, with empty kernel caches", ["Program", "Time"], peers, last)
+    part = Part()
+    for row in _example_rows(examples, results, _FIRST_RUN):
+        imports = (x.import_seconds for x in (row.result.ours, *row.result.peers))
+        cells = {column: duration(x) for column, x in zip(last, imports, strict=False) if x}
+        part.print_row(table, row, cells)
+    table.remark(
+        "Time is one run in a new process with caches of its own, from the end of its import to "
+        "its results on the host, so with the device's start. Import is the time before that"
+    )
+    if processes > 1:
+        table.remark(f"Up to {processes} processes ran side by side, both libraries' in one queue")
+    table.close()
+    return part
+
+
+def print_misses(parts: Iterable[Part]) -> None:
+    judged = [x for part in parts for x in part.verdicts if x.met is not None]
+    if judged:
+        print(f"\nTargets met: {sum(bool(x.met) for x in judged)} of the {len(judged)} judged.")
+
+
+def memory(nbytes: int) -> str:
+    return f"{figure(nbytes / 2**20)} MiB"
+
+
+def _table(
+    title: str, first: Sequence[str], peers: Sequence[Library], last: Sequence[str] = ()
+) -> Table:
+    columns = [*first, *(peer.name for peer in peers), "Speed-up", "Target", *last]
+    return Table(f"### {title}", columns, _TEXT_WIDTHS)
+
+
+def _example_rows(
+    examples: Sequence[Example], results: Iterable[Result], target: Target
+) -> Iterable[Row]:
+    for example, result in zip(examples, results, strict=True):
+        sizes = ", ".join(f"{name}={size}" for name, size in example.sizes.items())
+        yield Row(example.name, sizes, result, (target,))
+
+
+def _add_mean(table: Table, part: Part) -> None:
+    ratios = [speedup[0] for row in part.rows if (speedup := row.speedup(_MEAN))]
+    if ratios:
+        mean = statistics.geometric_mean(ratios)
+        # A program that failed on either side must not drop out of a mean that is judged.
+        is_whole = all(row.verdict(_MEAN).ratio for row in part.rows)
+        text = part.rows[0].verdict(_MEAN).target
+        verdict = Verdict("geometric mean", text, mean, mean >= _MEAN.ratio if is_whole else None)
+        part.verdicts.append(verdict)
+        cells = {"Program": f"geometric mean of {len(ratios)}", "Speed-up": f"{mean:.2f}x"}
+        table.print_row(cells | {"Target": str(verdict)})
+
+
+def _memory_verdict(row: Row) -> Verdict:
+    ours, theirs = row.result.ours.peak, next((x.peak for x in row.result.peers), None)
+    if ours is None or theirs is None:
+        return Verdict(row.work, "no higher", None, None)
+    is_met = ours.used <= theirs.used and ours.held <= theirs.held
+    return Verdict(row.work, "no higher", ours.used / max(theirs.used, 1), is_met)
+
+
+def _peak(outcome: Outcome) -> str:
+    if outcome.peak is None:
+        return "-"
+    return f"{figure(outcome.peak.used / 2**20)}, {memory(outcome.peak.held)}"
