@@ -1,4 +1,4 @@
-"""The benchmark: `python -m gpuarray bench`. It uses only the public API.
+"""The benchmark: `python -m gpuarray bench`. It times only the public API.
 
 `suites` lists `cases`; `measure` checks each on all the `libraries` and has them take turns,
 which gives `results`; `report` prints those.

@@ -13,6 +13,7 @@ from gpuarray._bench.cases import Add, Case, Cast, Product, Sum
 from gpuarray._bench.data import FILL, FILLED_DTYPES, HostArray, Shape, dtype_named
 from gpuarray._bench.results import Peak
 from gpuarray._bench.schemes import Scheme
+from gpuarray._devices import context_of
 
 Array = Any  # an array of whichever library
 Call = Callable[[], Array]
@@ -153,16 +154,12 @@ class Ours(Library):
         return evaluated
 
     def peak_memory(self, run: Call) -> Peak:
-        before = ga.memory.stats()
-        # The pool's peak cannot be reset, so start from it.
-        ballast = ga.empty(before.peak - before.used, ga.uint8)
+        context_of(self._device).pool.restart_peak()
         before = ga.memory.stats()
         run()
         after = ga.memory.stats()
-        del ballast
-        return Peak(
-            after.peak - before.used, after.used + after.cached - before.used - before.cached
-        )
+        held = after.used + after.cached - before.used - before.cached
+        return Peak(after.peak - before.used, held)
 
     def bind_product(self, a: Array, b: Array, precision: str) -> Call:
         if precision == "auto":

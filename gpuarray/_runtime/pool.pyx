@@ -285,6 +285,9 @@ cdef class Pool:
         if self.reserved > self.limit:
             self.release()
 
+    def restart_peak(self):
+        self.peak = self.used
+
     def statistics(self):
         """Bytes used, cached, used at the peak, and allowed."""
         limit = None if self.limit == NO_LIMIT else <object>self.limit

@@ -192,6 +192,6 @@ def test_a_timer_computes_each_result_and_the_operands_first(bench, monkeypatch,
         return wrap(results[-1])
 
     assert operand._is_pending
-    monkeypatch.setattr(timing, "perf_counter", iter(np.arange(0, 9, 0.01)).__next__)
+    monkeypatch.setattr(timing, "perf_counter", lambda: len(results) / 100)
     timing.batch_timer(call, Ours(ga.default_device()), 0.04)()
     assert len(results) > 8
