@@ -96,6 +96,8 @@ class _LentGenerator:
     def __getattr__(self, name: str) -> Callable[..., Array]:
         def draw(*arguments: Any, **keywords: Any) -> Array:
             values = getattr(self._generator, name)(*arguments, **keywords)
+            if not isinstance(values, ga.ndarray):
+                return values
             return self._namespace.from_dlpack(values).copy()
 
         return draw

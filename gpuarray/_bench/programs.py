@@ -63,6 +63,6 @@ def run_programs(
         else:
             firsts = measure_first_runs(examples, [ours, *like_numpy], settings.processes)
             parts[name] = report.print_first_runs(examples, firsts, like_numpy, settings.processes)
-    report.print_misses(parts.values())
+    report.print_tally(parts.values())
     found = [row.result for part in parts.values() for row in part.rows]
     return found, {name: part.as_record() for name, part in parts.items()}

@@ -14,7 +14,7 @@ from gpuarray._bench.snippets import Target
 _EACH = Target(0.95, ("cupy",))
 _MEAN = Target(2, ("cupy",))
 _FIRST_RUN = Target(1, ("cupy",))
-_TEXT_WIDTHS = {"Work": 29, "Program": 19, "Size": 11, "Speed-up": 13, "Target": 17, "Memory": 17}
+_TEXT_WIDTHS = {"Work": 29, "Program": 20, "Size": 11, "Speed-up": 19, "Target": 26, "Memory": 17}
 
 
 class Verdict(NamedTuple):
@@ -95,7 +95,7 @@ def print_rows(title: str, rows: Iterable[Row], peers: Sequence[Library]) -> Par
 def print_examples(
     examples: Sequence[Example], results: Iterable[Result], peers: Sequence[Library]
 ) -> Part:
-    last = ["Peak", "Peer's peak", "Memory"]
+    last = ["Peak used, held", "Peer's used, held", "Memory"]
     table, part = _table("Examples", ["Program", "Time", "Error"], peers, last), Part()
     for row in _example_rows(examples, results, _EACH):
         outcomes = row.result.ours, *row.result.peers
@@ -107,8 +107,8 @@ def print_examples(
     table.remark("A run makes its own data, and ends with its results on the host")
     table.remark("Error is against the peer's results, from a run on the same random numbers")
     table.remark(
-        "Peak is the most that a warm run's arrays take, then what the library's emptied pool "
-        "grows by"
+        "Used is the most that a warm run's arrays take at once. Held is what the library's pool, "
+        "emptied first, grows by in that run"
     )
     table.close()
     return part
@@ -134,7 +134,7 @@ def print_first_runs(
     return part
 
 
-def print_misses(parts: Iterable[Part]) -> None:
+def print_tally(parts: Iterable[Part]) -> None:
     judged = [x for part in parts for x in part.verdicts if x.met is not None]
     if judged:
         print(f"\nTargets met: {sum(bool(x.met) for x in judged)} of the {len(judged)} judged.")

@@ -81,7 +81,7 @@ def _oscillators(xp: Any, x: Array, v: Array, drive: Array) -> Array:
     force = drive - xp.sin(x) - 0.1 * v * xp.abs(v) - 0.5 * x * x * x
     v = v + 0.01 * force
     x = x + 0.01 * v
-    return 0.5 * v * v + 1 - xp.cos(x)
+    return 0.5 * v * v + 2 * (1 - xp.cos(x))
 
 
 def _recurrent_cell(xp: Any, h: Array, u: Array, w: Array, out: Array, bias: Array) -> Array:
