@@ -71,7 +71,7 @@ def _partition(spec: PartitionSpec, words: Words) -> None:
 
 
 def _search(spec: SearchSpec, words: Words) -> None:
-    row, sought, positions, stride, length, count, right = words
+    row, sought, positions, stride, length, count, right, _ = words
     _matrix_at(positions, INT64, 1, count)[...] = np.searchsorted(
         widen(array_at(row, spec.value, (length,), (stride,)), spec.value),
         widen(_matrix_at(sought, spec.value, 1, count), spec.value),

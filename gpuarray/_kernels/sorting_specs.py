@@ -13,6 +13,8 @@ from gpuarray._runtime.dtypes import EXACT, DType
 
 DIGITS = 256  # values that one pass of the radix sort tells apart
 PROGRESS_BYTES = 128  # at the start of its workspace, as in source/radix.cuh
+SEARCH_UNROLL = 4  # values that a thread seeks at once
+POST_BYTES = 24000  # of a sorted row, in shared memory; a power of two would crowd one bank
 MOST_TARGETS = 4  # ranks that one selection finds
 _BIN_BITS = 11  # that a sweep of a selection settles
 _CAPACITY = 4096  # keys that it can keep in shared memory
@@ -133,10 +135,11 @@ class SearchSpec(NamedTuple):
     """For each of some contiguous values, the int64 position where it belongs in a sorted row.
 
     Words: addresses of the row, the values and the positions; the row's stride and length; the
-    number of values; whether they go to the right of their equals.
+    number of values; whether they go to the right of their equals; the gap between the entries that
+    a block keeps in shared memory, from 1 to one more than the length.
     """
 
     value: DType
 
     def recipe(self) -> Recipe:
-        return Recipe("search")
+        return Recipe("search", {"UNROLL": str(SEARCH_UNROLL), "POST_BYTES": str(POST_BYTES)})

@@ -49,8 +49,14 @@ def test_many_tiles_with_the_counters_of_the_longest_rows(rng, patch_planner):
 
 
 @pytest.mark.parametrize("side", ["left", "right"])
-@pytest.mark.parametrize("length", [0, 1, 2, 7, 8, 300])
+@pytest.mark.parametrize("length", [0, 1, 2, 7, 8, 250, 251, 300, 753, 5003])
 def test_searches(rng, side, length):
     row, sought = np.sort(tied_values(rng, length, "float32")), tied_values(rng, 300, "float32")
     backwards = ga.array(row[::-1].copy())
     assert_equal(ga.searchsorted(backwards[::-1], sought, side), row.searchsorted(sought, side))
+
+
+@pytest.mark.parametrize("length", [501, 502, 1300])
+def test_a_search_finds_every_place(length):
+    row, sought = np.arange(length, dtype="float32"), np.arange(-1, length, dtype="float32") + 0.5
+    assert_equal(ga.searchsorted(row, sought), np.arange(length + 1))

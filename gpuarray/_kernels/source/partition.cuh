@@ -48,6 +48,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 4) KERNEL_NAME(const Argum
     uint64 passed = 0;
     if (moving && chunk) {
       uint64 own = 0, unused = 0;
+#pragma unroll 1
       for (int i = threadIdx.x; i < chunk; i += THREADS) own += args.tallies[work - chunk + i];
       passed = add_up(warp_sum(own), totals[turn ^= 1], unused);
     }

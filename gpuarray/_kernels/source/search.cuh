@@ -4,7 +4,7 @@ struct Arguments {
   const char* sorted;
   const VALUE_TYPE* sought;
   int64* positions;
-  int64 stride, length, count, right;
+  int64 stride, length, count, right, gap;
 };
 
 // NumPy's order: NaN is last, and complex numbers with a NaN go by which parts have one.
@@ -22,18 +22,63 @@ INLINE bool precedes(T a, T b) {
   }
 }
 
+using Value = decltype(widen(VALUE_TYPE{}));
+
+INLINE bool goes_after(const Arguments& args, Value sought, Value found) {
+  return args.right ? !precedes(sought, found) : precedes(found, sought);
+}
+
+INLINE Value entry(const Arguments& args, int64 position) {
+  return widen(*(const VALUE_TYPE*)(args.sorted + position * args.stride));
+}
+
 extern "C" __global__ void __launch_bounds__(THREADS) KERNEL_NAME(const Arguments args) {
-  for (int64 i = (int64)blockIdx.x * THREADS + threadIdx.x; i < args.count;
-       i += (int64)gridDim.x * THREADS) {
-    const auto sought = widen(args.sought[i]);
-    // Every thread takes the same number of steps. The answer stays within `span` of `position`.
-    int64 position = 0;
-    for (int64 span = args.length; span; span >>= 1) {
-      const int64 step = (span + 1) >> 1;
-      const char* address = args.sorted + (position + step - 1) * args.stride;
-      const auto found = widen(*(const VALUE_TYPE*)address);
-      if (args.right ? !precedes(sought, found) : precedes(found, sought)) position += step;
+  // The first steps are taken among the last entries of each stretch of `gap`, in shared memory,
+  // where a warp's scattered reads cost less.
+  __shared__ Value posts[POST_BYTES / sizeof(Value)];
+  const int count = args.length / args.gap;
+#pragma unroll 2
+  for (int i = threadIdx.x; i < count; i += THREADS) posts[i] = entry(args, (i + 1) * args.gap - 1);
+  __syncthreads();
+
+#pragma unroll 1
+  for (int64 first = (int64)blockIdx.x * (THREADS * UNROLL) + threadIdx.x; first < args.count;
+       first += (int64)gridDim.x * (THREADS * UNROLL)) {
+    Value sought[UNROLL];
+    int passed[UNROLL] = {};
+#pragma unroll
+    for (int i = 0; i < UNROLL; i++) {
+      sought[i] = widen(args.sought[first + i * THREADS < args.count ? first + i * THREADS : first]);
     }
-    args.positions[i] = position;
+    // Every thread takes the same number of steps. The answer stays within `span` of where it is.
+#pragma unroll 1
+    for (int span = count; span; span >>= 1) {
+      const int step = (span + 1) >> 1;
+#pragma unroll
+      for (int i = 0; i < UNROLL; i++) {
+        if (goes_after(args, sought[i], posts[passed[i] + step - 1])) passed[i] += step;
+      }
+    }
+    // A last, short stretch is searched together with the end of the one before.
+    int64 positions[UNROLL];
+#pragma unroll
+    for (int i = 0; i < UNROLL; i++) {
+      positions[i] = passed[i] < count ? passed[i] * args.gap : args.length - (args.gap - 1);
+    }
+#pragma unroll 1
+    for (int64 span = args.gap - 1; span; span >>= 1) {
+      const int64 step = (span + 1) >> 1;
+      Value found[UNROLL];
+#pragma unroll
+      for (int i = 0; i < UNROLL; i++) found[i] = entry(args, positions[i] + step - 1);
+#pragma unroll
+      for (int i = 0; i < UNROLL; i++) {
+        if (goes_after(args, sought[i], found[i])) positions[i] += step;
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < UNROLL; i++) {
+      if (first + i * THREADS < args.count) args.positions[first + i * THREADS] = positions[i];
+    }
   }
 }

@@ -5,7 +5,7 @@
 // sweeps go on there, so most rows are read once. The way taken has no effect on the result.
 
 constexpr int BINS = 1 << BIN_BITS, OWN_BINS = BINS / THREADS;
-constexpr int UNROLL = VALUE_BYTES == 8 ? 8 : 16;
+constexpr int UNROLL = VALUE_BYTES == 8 ? 8 : 12;
 
 struct Range {
   Key low, high;
@@ -208,11 +208,13 @@ INLINE bool pool(Shared& shared, Progress& progress, Summary& found, uint32 bloc
     if (QUANTILES) atomicMax(&progress.not_next, ~(uint64)found.next);
     if (found.nan) atomicOr(&progress.nan, 1u);
   }
+#pragma unroll 1
   for (int bin = threadIdx.x; bin < BINS; bin += THREADS) {
     if (shared.counts[bin]) atomicAdd(&progress.counts[bin], shared.counts[bin]);
   }
   __syncthreads();
   if (shared.base + found.inside <= CAPACITY) {
+#pragma unroll 1
     for (uint32 i = threadIdx.x; i < found.inside; i += THREADS) {
       progress.kept[shared.base + i] = shared.kept[i];
     }
@@ -227,9 +229,13 @@ INLINE bool pool(Shared& shared, Progress& progress, Summary& found, uint32 bloc
   volatile Progress& all = progress;
   found.below = all.below, found.inside = all.inside, found.nan = all.nan;
   found.least = ~all.not_least, found.greatest = all.greatest, found.next = ~all.not_next;
-  for (int bin = threadIdx.x; bin < BINS; bin += THREADS) shared.counts[bin] = all.counts[bin];
-  for (int bin = threadIdx.x; bin < BINS; bin += THREADS) progress.counts[bin] = 0;
+#pragma unroll
+  for (int i = 0; i < BINS; i += THREADS) {
+    shared.counts[i + threadIdx.x] = all.counts[i + threadIdx.x];
+    progress.counts[i + threadIdx.x] = 0;
+  }
   if (found.inside <= CAPACITY) {
+#pragma unroll 2
     for (uint32 i = threadIdx.x; i < found.inside; i += THREADS) shared.kept[i] = all.kept[i];
   }
   __syncthreads();
@@ -257,9 +263,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 4) KERNEL_NAME(const Argum
   const uint32 length = args.length;
   // A row's targets are taken side by side, so that all but one find it in the cache.
   for (int64 work = blockIdx.x; work < args.rows * args.chunks * args.count; work += gridDim.x) {
-    const int64 piece = work / args.count, which = work - piece * args.count;
-    const int64 row = piece / args.chunks, job = row * args.count + which;
-    const uint32 start = (piece - row * args.chunks) * args.chunk;
+    const int64 row = work / (args.chunks * args.count);
+    const uint32 within = work - row * args.chunks * args.count, count = args.count;
+    const uint32 which = within % count, start = within / count * args.chunk;
+    const int64 job = row * count + which;
     const uint32 size = lesser(length - start, (uint32)args.chunk);
     const Bits* values = args.source + row * length;
     Target target = args.targets[0];

@@ -9,11 +9,14 @@ from gpuarray._core.axes import ceiling_divide
 from gpuarray._core.bounds import note_range
 from gpuarray._core.launch import launch
 from gpuarray._core.transfer import as_arrays
-from gpuarray._kernels.sorting_specs import SearchSpec
+from gpuarray._kernels.sorting_specs import POST_BYTES, SEARCH_UNROLL, SearchSpec
 from gpuarray._kernels.specs import THREADS
 from gpuarray._routines import indexing
 from gpuarray._routines.sorting.rows import contiguous, sorted_values
 from gpuarray._runtime.dtypes import BOOL, INT64, UINT64, DType, arithmetic_type
+
+_BLOCKS_PER_MULTIPROCESSOR = 5
+_FEWEST_POSTS = 250
 
 
 def searchsorted(a: Any, v: Any, side: str = "left", sorter: Any = None) -> ndarray:
@@ -70,9 +73,12 @@ def _positions(row: ndarray, sought: ndarray, right: bool) -> ndarray:
     context, count = row._context, sought.size
     positions = new_array(context, sought.shape, INT64)
     if count:
-        words = (row, contiguous(sought), positions, row.strides[0], row.size, count, right)
-        kernel = context.kernel(SearchSpec(row.dtype))
-        launch(kernel, ceiling_divide(count, THREADS), positions, words)
+        most = context.capabilities.multiprocessors * _BLOCKS_PER_MULTIPROCESSOR
+        blocks = min(ceiling_divide(count, THREADS * SEARCH_UNROLL), most)
+        posts = min(POST_BYTES // max(row.itemsize, 4), max(count // blocks // 3, _FEWEST_POSTS))
+        gap = row.size // (posts + 1) + 1
+        words = (row, contiguous(sought), positions, row.strides[0], row.size, count, right, gap)
+        launch(context.kernel(SearchSpec(row.dtype)), blocks, positions, words)
     return note_range(positions, 0, row.size)
 
 

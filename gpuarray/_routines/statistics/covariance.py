@@ -30,6 +30,10 @@ def _joined(first: ndarray, second: ndarray, dtype: DType) -> ndarray:
     return both
 
 
+def _centred(x: ndarray, means: ndarray) -> ndarray:
+    return (x - means).astype(x.dtype, casting="same_kind", copy=False)
+
+
 def cov(
     m: Any,
     y: Any = None,
@@ -57,7 +61,7 @@ def cov(
     if more:
         x = _joined(x, more[0] if rowvar or len(more[0]) == 1 else more[0].T, dtype)
     else:
-        x = x.astype(dtype)
+        x = x.astype(dtype, copy=False)
 
     weights = None if fweights is None else _checked_weights(fweights, "fweights", x)
     if aweights is not None:
@@ -66,8 +70,7 @@ def cov(
     freedom: float
     if weights is None:
         freedom = x.shape[1] - ddof
-        x -= x.mean(axis=1, keepdims=True)
-        weighted = x
+        weighted = x = _centred(x, x.mean(axis=1, keepdims=True))
     else:
         total = float(weights.sum())
         if total == 0:
@@ -75,7 +78,7 @@ def cov(
         freedom = total - ddof * (
             1 if aweights is None else float((weights * aweights).sum()) / total
         )
-        x -= (x * weights).sum(axis=1, keepdims=True) / total
+        x = _centred(x, (x * weights).sum(axis=1, keepdims=True) / total)
         weighted = x * weights
     if freedom <= 0:
         warn_caller("Degrees of freedom <= 0 for slice", RuntimeWarning)
