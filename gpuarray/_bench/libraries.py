@@ -144,14 +144,8 @@ class Ours(Library):
         return f"np.Device({str(self._device)!r}).__enter__()"
 
     def evaluating(self, call: Call) -> Call:
-        def evaluated() -> None:
-            result = call()
-            if isinstance(result, ga.ndarray):
-                ga.evaluate(result)
-            elif isinstance(result, tuple):
-                ga.evaluate(*(x for x in result if isinstance(x, ga.ndarray)))
-
-        return evaluated
+        evaluate = ga.evaluate
+        return lambda: evaluate(call())
 
     def peak_memory(self, run: Call) -> Peak:
         context_of(self._device).pool.restart_peak()

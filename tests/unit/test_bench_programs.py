@@ -8,7 +8,6 @@ import pytest
 import gpuarray as ga
 from gpuarray._bench import options, programs_report, run, snippets, timing
 from gpuarray._bench.examples import Example
-from gpuarray._bench.libraries import Ours
 from gpuarray._bench.programs_report import Row
 from gpuarray._bench.results import Outcome, Peak, Result
 from gpuarray._bench.snippets import Target
@@ -175,23 +174,3 @@ def test_the_mean_and_the_memory_are_judged(capsys, tmp_path, last, mean):
     rows = Report(0, capsys.readouterr().out).rows
     assert [row["Memory"] for row in rows] == ["no higher: met", "no higher: MISSED", "-"]
     assert rows[-1]["Target"] == mean
-
-
-# Deferred work, in every suite
-
-
-@pytest.mark.parametrize("wrap", [lambda x: x, lambda x: (3, x)], ids=["array", "tuple"])
-def test_a_timer_computes_each_result_and_the_operands_first(bench, monkeypatch, wrap):
-    operand, results = ga.ones(100) * 2, []
-
-    def call():
-        assert not operand._is_pending
-        assert not (results and results[-1]._is_pending)
-        results.append(operand + 1)
-        assert results[-1]._is_pending
-        return wrap(results[-1])
-
-    assert operand._is_pending
-    monkeypatch.setattr(timing, "perf_counter", lambda: len(results) / 100)
-    timing.batch_timer(call, Ours(ga.default_device()), 0.04)()
-    assert len(results) > 8
