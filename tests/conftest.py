@@ -30,6 +30,9 @@ def pytest_addoption(parser):
     parser.addoption(
         "--thorough", action="store_true", help="on an emulator, run the `composed` tests too"
     )
+    parser.addoption(
+        "--programs", type=float, default=1, help="run so many times as many random programs"
+    )
 
 
 def pytest_configure(config):

@@ -1,0 +1,1 @@
+"""Random programs, as lines of Python in which `xp` is NumPy or gpuarray."""

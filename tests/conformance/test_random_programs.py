@@ -1,0 +1,76 @@
+"""Deferral never changes an answer: random programs, against NumPy and against GPUARRAY_FUSE=0.
+
+A failure prints the few lines that cause it, as a call to paste into a test here. `--programs 50`
+runs fifty times as many.
+"""
+
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from .programs.judging import check, difference, fusing, run, same_values
+from .programs.writing import STATEMENTS, Vocabulary, write_program
+
+pytestmark = pytest.mark.pooled
+
+PARTS = 8
+ANYTHING = Vocabulary()
+# Large enough for the vector and tiled kernels.
+LARGE = Vocabulary(sizes=(66, 68, 80), ranks=(2,), length=6)
+# Unfused, these need only a handful of kernels, so their order and their streams come cheap.
+PLAIN = Vocabulary(
+    sizes=(6,),
+    ranks=(1,),
+    dtypes=("float32",),
+    terms=("twice", "viewed"),
+    statements=tuple(kind for kind in STATEMENTS if kind not in ("masked", "scatter")),
+    operators=("+",),
+    broadcasting=False,
+)
+
+
+@pytest.fixture
+def seeds(request, device):
+    def share(part=0, parts=1, *, cpu, gpu):
+        count = (cpu if device.kind == "cpu" else gpu) * request.config.getoption("--programs")
+        return range(part, round(count), parts)
+
+    return share
+
+
+@pytest.mark.composed
+@pytest.mark.parametrize("part", range(PARTS))
+def test_programs_of_every_kind(part, seeds):
+    for seed in seeds(part, PARTS, cpu=2000, gpu=24):
+        check(write_program(seed, ANYTHING))
+
+
+@pytest.mark.composed
+@pytest.mark.parametrize("part", range(2))
+def test_programs_on_larger_arrays(part, seeds):
+    for seed in seeds(part, 2, cpu=100, gpu=16):
+        check(write_program(seed, LARGE))
+
+
+def test_many_plain_programs_under_the_policy(seeds):
+    for seed in seeds(cpu=100, gpu=100):
+        check(write_program(seed, PLAIN), ("off", "policy"))
+
+
+@pytest.mark.composed
+@pytest.mark.parametrize("mode", ["policy", "insisted"])
+def test_programs_running_at_once(mode, seeds):
+    """Another thread may be adding pending work just as one has flushed it, so none checks that."""
+    vocabulary = PLAIN._replace(statements=tuple(k for k in PLAIN.statements if k != "wait"))
+    programs = [write_program(seed, vocabulary).lines for seed in seeds(cpu=100, gpu=16)]
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with fusing(mode), ThreadPoolExecutor(4) as pool:
+            results = list(pool.map(run, programs))
+    finally:
+        sys.setswitchinterval(interval)
+    for lines, seen in zip(programs, results, strict=True):
+        assert difference(seen, run(lines, np), same_values) is None, "\n".join(lines)
