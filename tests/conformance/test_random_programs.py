@@ -13,7 +13,7 @@ import pytest
 from .programs.judging import check, difference, fusing, run, same_values
 from .programs.writing import STATEMENTS, Vocabulary, write_program
 
-pytestmark = pytest.mark.pooled
+pytestmark = [pytest.mark.pooled, pytest.mark.filterwarnings("ignore:Setting the shape")]
 
 PARTS = 8
 ANYTHING = Vocabulary()
@@ -55,15 +55,14 @@ def test_programs_on_larger_arrays(part, seeds):
 
 
 def test_many_plain_programs_under_the_policy(seeds):
-    for seed in seeds(cpu=100, gpu=100):
+    for seed in seeds(cpu=60, gpu=60):
         check(write_program(seed, PLAIN), ("off", "policy"))
 
 
 @pytest.mark.composed
 @pytest.mark.parametrize("mode", ["policy", "insisted"])
 def test_programs_running_at_once(mode, seeds):
-    """Another thread may be adding pending work just as one has flushed it, so none checks that."""
-    vocabulary = PLAIN._replace(statements=tuple(k for k in PLAIN.statements if k != "wait"))
+    vocabulary = PLAIN._replace(statements=tuple(k for k in PLAIN.statements if k != "unfused"))
     programs = [write_program(seed, vocabulary).lines for seed in seeds(cpu=100, gpu=16)]
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1e-5)

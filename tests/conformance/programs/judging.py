@@ -1,13 +1,12 @@
 """Running a program in each mode, and cutting one that fails down to the lines that matter."""
 
 import contextlib
-import os
 
 import numpy as np
 import pytest
 
 import gpuarray as ga
-from gpuarray._core import fusion
+from gpuarray._core import chains, fusion
 
 from .world import World
 
@@ -16,13 +15,20 @@ MODES = ("off", "policy", "insisted")
 
 @contextlib.contextmanager
 def fusing(mode):
-    setting, insisted = os.environ.get("GPUARRAY_FUSE", "1"), fusion.insist(mode == "insisted")
-    os.environ["GPUARRAY_FUSE"] = "0" if mode == "off" else "1"
-    try:
-        yield
-    finally:
-        os.environ["GPUARRAY_FUSE"] = setting
-        fusion.insist(insisted)
+    """Under the policy even cpu counts the cost of a new kernel, and so runs some chains by steps.
+
+    What earlier runs found hot is ignored, so that each run meets the same kernels.
+    """
+    insisted = fusion.insist(mode == "insisted")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GPUARRAY_FUSE", "0" if mode == "off" else "1")
+        patch.setattr(type(ga.default_device()._context.backend), "compiles", True)
+        patch.setattr(chains, "is_remembered", lambda *_: False)
+        patch.setattr(chains, "remember", lambda *_: None)
+        try:
+            yield
+        finally:
+            fusion.insist(insisted)
 
 
 def run(lines, xp=ga):

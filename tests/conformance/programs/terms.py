@@ -74,6 +74,7 @@ class Terms:
     def apply(self, form, *terms):
         """`form` has {} for each of the terms."""
         value = function_of(form, len(terms))(*[term.value for term in terms])
+        require(not terms or hasattr(value, "dtype"))  # 2j + np.float64(1) is Python's own
         return Term(form.format(*[term.text for term in terms]), value)
 
     def named(self, name):
@@ -222,6 +223,11 @@ class Terms:
 
     def viewed(self, shape, depth):
         return self.part(self.term(self.array().value.shape, depth), shape)
+
+    def many_axes(self, shape, depth):
+        """More than can be deferred."""
+        pair = self.operand(shape), self.term(shape, depth)
+        return self.apply("(xp.array({}, ndmin=7) + {})" + f"[{'0, ' * (7 - len(shape))}]", *pair)
 
     def copied(self, shape, depth):
         return self.apply(self.pick(["{}.copy()", "{}.copy('F')"]), self.term(shape, depth))

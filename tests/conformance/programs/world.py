@@ -29,7 +29,7 @@ class World:
 
     def __init__(self, xp):
         self.xp, self.seen, self.streams, self.threads = xp, [], {}, {}
-        verbs = "data see evaluate synchronize record_event stream in_thread together"
+        verbs = "data see evaluate synchronize record_event stream unfused in_thread together"
         self.names = {verb: getattr(self, verb) for verb in verbs.split()}
         outsider = HostOutsider if xp is np else Outsider
         self.names.update(xp=xp, np=np, refused=pytest.raises, Outsider=outsider)
@@ -79,6 +79,12 @@ class World:
         if key not in self.streams:
             self.streams[key] = contextlib.nullcontext() if self.xp is np else ga.Stream()
         return self.streams[key]
+
+    @contextlib.contextmanager
+    def unfused(self):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("GPUARRAY_FUSE", "0")
+            yield
 
     def thread(self, number):
         """Thread 0 works on the default stream, and thread 1 never leaves one of its own."""

@@ -9,10 +9,10 @@ from .terms import Terms, UnsuitableError, require, sums_exactly
 from .world import World
 
 TERMS = """arithmetic arithmetic quotient unary transcendental extreme mask where cast conjugate
-    roll twice viewed copied reduction product""".split()  # noqa: SIM905
+    roll twice viewed copied reduction product many_axes""".split()  # noqa: SIM905
 STATEMENTS = """define define redefine view drop look assign assign in_place in_place into masked
     scatter reshape_in_place loop chain gram refuse export outside lend evaluate wait stream thread
-    together""".split()  # noqa: SIM905
+    together unfused""".split()  # noqa: SIM905
 DTYPES = ["float32"] * 4 + ["float64", "float16", "complex64", "int32", "int64", "uint8", "bool"]
 
 
@@ -261,6 +261,9 @@ class Writer(Terms):
 
     def stream(self):
         return f"with stream({self.pick([0, 1])}): {self.simple_statement()}"
+
+    def unfused(self):
+        return f"with unfused(): {self.simple_statement()}"
 
     def thread(self):
         return f"in_thread({self.pick([0, 1])}, {self.simple_statement()!r})"
