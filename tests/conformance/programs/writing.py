@@ -123,6 +123,12 @@ class Writer(Terms):
             return own
         return self.apply("({} + {})", own, self.other(shape, depth - 1))
 
+    def check_copy(self, source, target):
+        """NumPy overlooks an overlap of two vectors whose steps differ."""
+        self.check_cast(source, target.dtype)
+        if target.ndim == 1 and np.may_share_memory(source, target):
+            require(source.strides == target.strides or source.strides == (-target.strides[0],))
+
     # The kinds of statement
 
     def define(self):
@@ -153,7 +159,7 @@ class Writer(Terms):
     def assign(self):
         whole, target = self.target()
         source = self.source(whole, target, self.depth() - 1)
-        self.check_cast(source.value, target.value.dtype)
+        self.check_copy(source.value, target.value)
         return f"{target.text}{'[...]' * (target is whole)} = {source.text}"
 
     def in_place(self):
@@ -182,7 +188,7 @@ class Writer(Terms):
         _, target = self.target()
         mask, source = self.mask(target.value.shape, 1), self.other(target.value.shape, 1)
         require(mask.value.shape == target.value.shape != ())
-        self.check_cast(source.value, target.value.dtype)
+        self.check_copy(source.value, target.value)
         if np.ndim(source.value) == 0:
             return f"{target.text}[{mask.text}] = {source.text}"
         require(np.can_cast(source.value.dtype, target.value.dtype, "same_kind"))
