@@ -10,6 +10,7 @@ from gpuarray._gemm.precision import Entry, entry_of
 from gpuarray._gemm.problem import Problem
 from gpuarray._gemm.routes import (
     batched,
+    bundle,
     conjugated,
     dots,
     empty,
@@ -39,6 +40,7 @@ _OWN: dict[str, ModuleType] = {
     "batched": batched,
     "vector": vector,
     "skinny": skinny,
+    "bundle": bundle,
     "outer": outer,
     "limbs": limbs,
     "split": split,

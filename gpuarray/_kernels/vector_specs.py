@@ -5,6 +5,8 @@ from typing import NamedTuple
 from gpuarray._kernels.recipe import Recipe
 from gpuarray._runtime.dtypes import DType
 
+BUNDLE_ROWS, BUNDLE_DEPTH = 128, 32  # of the matrix's tiles
+
 
 class VectorSpec(NamedTuple):
     """A stack of matrices times up to `most_vectors` vectors x each, reading every entry once.
@@ -49,6 +51,22 @@ class VectorSpec(NamedTuple):
     def recipe(self) -> Recipe:
         kernel = "vector_across" if self.across else "vector_along"
         return Recipe(f"arithmetic multiply_add vector_terms {kernel}", starts_early=True)
+
+
+class BundleSpec(NamedTuple):
+    """A float64 matrix times up to `width` vectors. A block takes a chunk of some rows' sums.
+
+    Words: the matrix's address, its rows, and its strides between and along them; the same for the
+    vectors; the address of the output, which is MergeSpec's parts if there are several splits; the
+    length of a sum; chunk; splits; the output's strides by row and vector. Strides are in values.
+    """
+
+    width: int
+    rows: int = BUNDLE_ROWS
+    depth: int = BUNDLE_DEPTH
+
+    def recipe(self) -> Recipe:
+        return Recipe("bundle")
 
 
 class MergeSpec(NamedTuple):
