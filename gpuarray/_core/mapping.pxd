@@ -31,6 +31,8 @@ cdef class Formula:
     cdef dict kernels
     cdef int number
     cdef int effort
+    cdef tuple choices  # of the kernel that it shares with other single operations, if any
+    cdef int choice
 
 
 cpdef Formula formula_for(expression, dtype)

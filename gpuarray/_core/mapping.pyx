@@ -15,7 +15,7 @@ from gpuarray._kernels import map_specs, specs
 from gpuarray._kernels.effort import effort_of
 
 cdef enum:
-    MAX_WORDS = 2 * MAX_INPUTS_AT_ANY_RANK + 6 + (MAX_INPUTS_AT_ANY_RANK + 2) * MAX_NDIM
+    MAX_WORDS = 2 * MAX_INPUTS_AT_ANY_RANK + 8 + (MAX_INPUTS_AT_ANY_RANK + 2) * MAX_NDIM
     SMALL = 4096  # below this many elements only the launch costs, so one plain kernel serves
     REGISTERS = 40  # that a thread's loads may fill; more would leave too few threads running
     EFFORT = 640  # in a thread's copies of the expression; more would only slow the compiler
@@ -25,7 +25,7 @@ cdef struct Reading:
     signed char access, layout, wrap
 cdef struct Variant:
     int context
-    signed char ndim, vector, unroll, wide
+    signed char ndim, vector, unroll, wide, chooses
     Reading inputs[MAX_INPUTS]
 
 cdef int THREADS = specs.THREADS
@@ -45,6 +45,7 @@ cdef class Formula:
     def __init__(self, expression, dtype):
         self.expression, self.output, self.kernels = expression, element_type(dtype), {}
         self.number, self.effort = next(formula_numbers), effort_of(expression)
+        self.choices, self.choice = map_specs.choices_with(expression, self.output.dtype)
 
 
 cpdef Formula formula_for(expression, dtype):
@@ -58,13 +59,41 @@ cpdef Formula formula_for(expression, dtype):
 cdef int run_work(Formula formula, Work* work, Py_ssize_t count, Queue queue) except -1:
     """`work` has `count` elements, at least one, and is used up."""
     simplify(work)
-    if count < SMALL or queue.context.vector_bytes == 1:
-        return launch(formula, work, 1, 1, count, queue)
-    cdef int copies = max(EFFORT // max(formula.effort, 1), 1)
-    cdef int vector = widest_vector(work, queue.context.vector_bytes, copies)
-    if vector == 1 and launch_tiles(formula, work, copies, queue):
-        return 0
-    return launch(formula, work, vector, most_turns(work, vector, copies), count, queue)
+    cdef int vector_bytes = queue.context.vector_bytes
+    cdef bint chooses = len(formula.choices) and vector_bytes > 1 and not is_wrapped(work)
+    if vector_bytes == 1 or (count < SMALL and not chooses):
+        return launch(formula, work, 1, 1, False, count, queue)
+    cdef int copies = max(EFFORT // max(formula.effort, 1), 1), vector = 1
+    if count >= SMALL:
+        vector = widest_vector(work, vector_bytes, copies)
+        if vector == 1 and launch_tiles(formula, work, copies, queue):
+            return 0
+    if chooses:
+        generalize(work, 3 if vector == 1 else 1)
+    cdef int unroll = most_turns(work, vector, copies)
+    return launch(formula, work, vector, unroll, chooses, count, queue)
+
+
+cdef bint is_wrapped(Work* work) noexcept:
+    for i in range(work.inputs):
+        if work.wrap_axis[i] >= 0:
+            return True
+    return False
+
+
+cdef void generalize(Work* work, int ndim) noexcept:
+    """Give the work two inputs and at least `ndim` axes, so that fewer kernels serve."""
+    for axis in range(work.ndim, ndim):
+        work.shape[axis] = 1
+        for i in range(work.inputs + 1):
+            work.strides[i][axis] = 0
+    work.ndim = max(work.ndim, ndim)
+    if work.inputs == 1:
+        for axis in range(work.ndim):
+            work.strides[2][axis], work.strides[1][axis] = work.strides[1][axis], 0
+        work.slots[2][0], work.itemsizes[2] = work.slots[1][0], work.itemsizes[1]
+        work.slots[1][0] = work.slots[1][1] = work.itemsizes[1] = 0
+        work.inputs, work.wrap_axis[1] = 2, -1
 
 
 cdef void swap_axes(Work* work, int one, int other) noexcept:
@@ -198,8 +227,9 @@ cdef int64_t with_inverse(int64_t size) noexcept:
 cdef int64_t arrange_threads(
     int64_t* words, Work* work, int vector, int unroll, bint few, bint weaves
 ) noexcept:
-    """The words of a MapSpec from the number of threads, which is returned, to the shape."""
-    cdef int64_t* shape = words + 5
+    """The words of a MapSpec from the number of threads, which is returned, to the shape, but
+    for the choice and the scalars."""
+    cdef int64_t* shape = words + 7
     cdef int last = work.ndim - 1, spread = 0, weave = 0, axis
     cdef int64_t threads = 1, group
     for axis in range(work.ndim):
@@ -232,7 +262,7 @@ cdef int pack_layouts(
     for turn in range(work.inputs + 1):
         i = turn - 1 if turn else work.inputs
         layout = 0
-        if work.itemsizes[i]:
+        if work.itemsizes[i] or variant.chooses:
             for axis in range(ndim):
                 words[count * ndim + axis] = work.strides[i][axis]
             words[count * ndim + ndim - 1] *= vector
@@ -247,11 +277,11 @@ cdef int pack_layouts(
 
 @cython.cdivision(True)
 cdef int launch(
-    Formula formula, Work* work, int vector, int unroll, Py_ssize_t count, Queue queue
+    Formula formula, Work* work, int vector, int unroll, bint chooses, Py_ssize_t count, Queue queue
 ) except -1:
     cdef int64_t words[MAX_WORDS]
     cdef int64_t* geometry = words + 2 * work.inputs + 1
-    cdef int64_t* shape = geometry + 5
+    cdef int64_t* shape = geometry + 7
     cdef Variant variant
     cdef int last = work.ndim - 1, arrays = 0, i
     cdef bint on_host = queue.context.vector_bytes == 1, large = count >= SMALL and not on_host
@@ -263,12 +293,16 @@ cdef int launch(
     ):
         swap_axes(work, 0, 1)  # turns need a long axis
 
+    geometry[5], geometry[6] = formula.choice, 0
     for i in range(work.inputs):
         words[2 * i], words[2 * i + 1] = work.slots[i][0], work.slots[i][1]
         variant.inputs[i].wrap = work.wrap_axis[i]
         if work.wrap_axis[i] >= 0:
             words[2 * i + 1] = work.wrap_cut[i] // (vector if work.wrap_axis[i] == last else 1)
-        if work.itemsizes[i] == 0:
+        if chooses:
+            geometry[6] |= (work.itemsizes[i] == 0) << i
+            variant.inputs[i].access = PACKED
+        elif work.itemsizes[i] == 0:
             variant.inputs[i].access = SCALAR
         else:
             arrays += 1
@@ -280,9 +314,9 @@ cdef int launch(
     cdef int64_t threads = arrange_threads(geometry, work, vector, unroll, few, many and not few)
     cdef size_t blocks = (threads + THREADS - 1) // THREADS
     cdef int length = shape - words + work.ndim
-    length += pack_layouts(words + length, work, vector, many, &variant)
     variant.context, variant.ndim = queue.context.number, work.ndim
-    variant.vector, variant.unroll = vector, unroll
+    variant.vector, variant.unroll, variant.chooses = vector, unroll, chooses
+    length += pack_layouts(words + length, work, vector, many, &variant)
     variant.wide = on_host or blocks > queue.context.max_blocks or (
         max(count, threads) > INT32_MAX or reaches_far(work)
     )
@@ -297,13 +331,15 @@ cdef Kernel kernel_for(Formula formula, Variant* variant, int inputs, Queue queu
     cdef bytes key = (<char*>variant)[:<char*>&variant.inputs[inputs] - <char*>variant]
     kernel = formula.kernels.get(key)
     if kernel is None:
+        expression = formula.expression
         kernel = formula.kernels[key] = queue.context.kernel(map_specs.MapSpec(
-            formula.expression,
+            specs.Expression(expression.inputs[:1] * 2) if variant.chooses else expression,
             formula.output.dtype,
             tuple([specs.Access(variant.inputs[i].access) for i in range(inputs)]),
             tuple([variant.inputs[i].layout for i in range(inputs)]),
             tuple([variant.inputs[i].wrap for i in range(inputs)]),
             variant.ndim, variant.vector, variant.unroll, variant.wide != 0,
+            formula.choices if variant.chooses else (),
         ))
     return <Kernel>kernel
 

@@ -1,4 +1,4 @@
-"""The map kernel in NumPy. Its words are those of a wide map with no packs and no weave."""
+"""The map kernel in NumPy. Its words are those of a wide map with no packs, weave or choices."""
 
 import itertools
 import math
@@ -19,7 +19,7 @@ _Piece = tuple[slice, ...]
 
 def _map(spec: MapSpec, words: Words) -> None:
     slots = [take(words, 2) for _ in spec.access]
-    address, *_ = take(words, 6)
+    address, *_ = take(words, 8)
     shape, *strides = (take(words, spec.ndim) for _ in range(max(spec.layouts) + 2))
     output = array_at(address, spec.output, shape, strides[0])
     # Steps on a repeated input alone are then done once for each of its elements.

@@ -36,7 +36,9 @@ class CudaBackend(driver.CudaDevice, Backend):
             return self.load_kernel(*self._toolchain.build(spec))
         recipe = spec.recipe()
         early = recipe.starts_early and "early_start" in self.capabilities.shortcuts
-        tools = for_warp_groups(self._toolchain) if recipe.group_memory else self._toolchain
+        tools = for_own_kernels(self._toolchain)
+        if recipe.group_memory:
+            tools = for_warp_groups(tools)
         return self.load_kernel(*tools.build(spec), early, recipe.group_memory)
 
     def open_solver(self) -> "Solver":
@@ -67,6 +69,13 @@ def toolchain(nvrtc: Library, device: Capabilities) -> Toolchain:
     options = (f"--gpu-architecture={target}", "--std=c++17", "--fmad=false")
     prelude = Path(__file__).with_name("prelude.cuh").read_text()
     return Toolchain(compiler, options, prelude, device.warp_size)
+
+
+def for_own_kernels(tools: Toolchain) -> Toolchain:
+    """They use none of CUDA's runtime, whose declarations take a tenth of a short compilation."""
+    if tools.compiler.version < (13, 0):
+        return tools
+    return tools._replace(options=(*tools.options, "--minimal"))
 
 
 def for_warp_groups(tools: Toolchain) -> Toolchain:

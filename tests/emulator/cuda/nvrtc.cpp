@@ -54,6 +54,7 @@ bool remove_prefix(std::string& text, const char* prefix) {
 // Sets the image's target from an option, and says whether the option is known.
 bool apply_option(std::string option, Image& image) {
   if (!remove_prefix(option, "--gpu-architecture=") && !remove_prefix(option, "-arch=")) {
+    if (option == "--minimal" || option == "--no-cache") return version() >= 13000;
     return option == "--std=c++17" || option == "--fmad=false";
   }
   image.portable = remove_prefix(option, "compute_");
