@@ -50,6 +50,10 @@ def test_the_middle_axis_beside_a_short_one(rng):
     agree("a[:, None] * a", "t.sum(1)", a=positive(rng, (150, 3)))
 
 
+def test_a_scan(rng):
+    agree("a * b + 1", "t.cumsum(1)", a=positive(rng, (40, 128)), b=positive(rng, (40, 1)))
+
+
 FOLDS = ["sum", "mean", "var", "max", "argmin", "nansum", "nanstd", "ptp", "count_nonzero"]
 
 
@@ -88,6 +92,10 @@ def test_distances_of_all_pairs(length, dtype, rng):
         ("(a * 100).astype('int8')", "t.sum()"),
         ("a * 2", "t.sum(1, where=a > 1.5, initial=a[0, 0])"),
         ("a * 2", "t.var(1, mean=a[:, :1])"),
+        ("a * 2 + 1", "t.cumsum(0)"),
+        ("a.ravel()[:-1] * 2", "t.cumsum()"),
+        ("a.reshape(-1, 12) * a[0, :12]", "xp.maximum.accumulate(t)"),
+        ("a > 1.5", "t.cumsum(1)"),
         ("a[:, :5] * 2", "xp.divide.reduce(t, 1)"),
         ("sum(a[:, i : i + 500] * i for i in range(1, 11))", "t.sum(1)"),
     ],

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from gpuarray._core.array import ndarray, new_array
+from gpuarray._core.bounds import note_range
 from gpuarray._core.element import Scalar, scalar
 from gpuarray._core.elementwise import copy_into
 from gpuarray._core.fused_reduction import Chains
@@ -59,6 +60,7 @@ class _Call(NamedTuple):
     shape: tuple[int, ...]
     order: list[int] | None
     initial: tuple[int, ...]
+    terms: int
 
 
 _calls: dict[Hashable, _Call] = {}
@@ -94,7 +96,7 @@ def run_reduction(
         if len(_calls) >= _MOST_CALLS:
             _calls.clear()
         call = _calls[key] = _prepare(*key[:-1], operands)
-    plan, chains, job, shape, order, start = call
+    plan, chains, job, shape, order, start, terms = call
     if out is not None:
         check_shape(out, shape)
     if job.warning is not None:
@@ -103,6 +105,8 @@ def run_reduction(
     words = start if initial is None else _initial_words(initial, job, result)
     if not chains.run(result, operands, words):
         plan.run(result, operands, words)
+    if job.reducer.fold is Fold.PLACE:
+        note_range(result, -job.reducer.skips_nan, terms - 1)
     return result._as_result() if out is None else deliver(result, out)
 
 
@@ -198,7 +202,7 @@ def _prepare(
     if job.initial is not None:
         initial = (*scalar(job.initial, job.reducer.accumulator).slot, int(Start.VALUE))
     chains = Chains(reduction, job.expression, layouts)
-    return _Call(reduction.plan(job.expression, layouts), chains, job, shape, order, initial)
+    return _Call(reduction.plan(job.expression, layouts), chains, job, shape, order, initial, count)
 
 
 def _axes(axis: int | tuple[int, ...] | None, ndim: int) -> tuple[int, ...]:

@@ -6,7 +6,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from gpuarray._core.array import may_overlap, ndarray, new_array
 from gpuarray._core.elementwise import copy_into
-from gpuarray._core.scan import scan_into
+from gpuarray._core.scan import scan_chain_into, scan_into
 from gpuarray._core.transfer import as_arrays
 from gpuarray._core.ufunc import checked_output
 from gpuarray._routines.copying import assign, axis_order
@@ -125,7 +125,8 @@ def _scan(
     if include_initial:
         assign(result[(*before, slice(1))], binary_ufunc(name, "accumulate").identity)
         totals = result[(*before, slice(1, None))]
-    scan_into(totals, job.reducer, job.expression, (a,), axis)
+    if result is out or not scan_chain_into(totals, job.reducer, job.expression, a, axis):
+        scan_into(totals, job.reducer, job.expression, a, axis)
     if name in DROP_SIGNS:
         copy_into(totals[(*before, slice(1))], a[(*before, slice(1))])
     return result if result is out else deliver(result, out)
