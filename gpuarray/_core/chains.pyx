@@ -42,7 +42,8 @@ cdef class Chain:
 
     cdef Formula formula(self):
         if self.composed is None:
-            self.composed = Formula(compose(self.links), self.links[-1].output)
+            expression, saves = compose(self.links)
+            self.composed = Formula(expression, self.links[-1].output, saves)
         return self.composed
 
     cdef expression(self):
@@ -114,13 +115,13 @@ cdef tuple links_of(Walk walk):
     cdef int position = 0, code
     links = []
     for node in walk.steps:
-        sources = []
+        sources, is_saved = [], walk.wiring[position] % 2 == 1
         for _ in node.arguments:
             position += 1
             code = walk.wiring[position]
             sources.append(Source(code % KINDS == STEP, code // KINDS))
         position += 1
-        links.append(Link(node.formula.expression, node.formula.output.dtype, tuple(sources)))
+        links.append(Link(node.formula.expression, node.type.dtype, tuple(sources), is_saved))
     return tuple(links)
 
 

@@ -22,16 +22,22 @@ class Link(NamedTuple):
     expression: Expression
     output: DType
     sources: tuple[Source, ...]  # of its inputs
+    is_saved: bool  # its result is stored, although it is not the chain's
 
 
-def compose(links: tuple[Link, ...]) -> Expression:
-    """Each link but the last rounds to its output's type, as storing it would."""
-    inputs = {
+def compose(links: tuple[Link, ...]) -> tuple[Expression, tuple[int, ...]]:
+    """The expression, with a further input for each saved link to go to, and those links' values.
+
+    Each link but the last rounds to its output's type, as storing it would.
+    """
+    read = {
         source.number: dtype
         for link in links
         for source, dtype in zip(link.sources, link.expression.inputs, strict=True)
         if not source.is_link
     }
+    inputs = [read[number] for number in range(len(read))]
+    inputs += [link.output for link in links if link.is_saved]
     steps: list[Step] = []
     results: list[int] = []
     for link in links:
@@ -43,7 +49,8 @@ def compose(links: tuple[Link, ...]) -> Expression:
             values.append(len(inputs) + len(steps))
             steps.append(step._replace(arguments=tuple(values[i] for i in step.arguments)))
         results.append(values[-1 if expression.steps else 0])
-    return Expression(tuple(inputs[number] for number in range(len(inputs))), tuple(steps))
+    saves = [value for value, link in zip(results, links, strict=True) if link.is_saved]
+    return Expression(tuple(inputs), tuple(steps)), tuple(saves)
 
 
 def is_remembered(links: tuple[Link, ...], is_consumed: bool) -> bool:
@@ -62,7 +69,7 @@ def remember(links: tuple[Link, ...], is_consumed: bool) -> None:
 
 
 def _note(links: tuple[Link, ...], is_consumed: bool) -> Path:
-    parts = [(_text(link.expression, link.output), link.sources) for link in links]
+    parts = [(_text(link.expression, link.output), link.sources, link.is_saved) for link in links]
     name = hashlib.sha256(repr((parts, is_consumed)).encode()).hexdigest()
     return cache_directory("fused") / name
 

@@ -11,15 +11,9 @@ from fastrlock cimport rlock
 
 from gpuarray._core.array cimport make_dense, wrap
 from gpuarray._core.chains cimport Chain, chain_of, report
+from gpuarray._core.keeping cimport is_worth_keeping, is_worth_storing_to_broadcast
 from gpuarray._core.pending cimport Node, Walk, live, node_like, walk_from
-from gpuarray._core.running cimport (
-    count_computed,
-    is_cheaper_stored,
-    keep_small,
-    store,
-    store_what_is_shared,
-    write,
-)
+from gpuarray._core.running cimport EVERYTHING, keep_small, partition, store, store_readers, write
 from gpuarray._core.storage cimport Storage, borrow_storage, deferral
 from gpuarray._runtime.settings cimport is_tracing
 
@@ -29,8 +23,6 @@ from gpuarray._runtime.errors import OutOfMemoryError
 cdef Py_ssize_t MOST_LIVE = 128
 cdef size_t LARGE_ALLOCATION = 1 << 20  # worth a look at what deferred work keeps alive
 cdef size_t MOST_HOARDED = 4 << 20  # of those bytes, beyond what its results would take
-cdef Py_ssize_t FEW_ELEMENTS = 1 << 15  # for which any arithmetic costs less than a launch
-cdef int SLIGHT_EFFORT = 16  # hidden by the traffic of the elements that it is repeated for
 
 cdef object lock = rlock.create_fastrlock()
 cdef int depth = 0
@@ -119,7 +111,7 @@ cdef int assign(Formula formula, str name, list inputs, ndarray out, Queue queue
             return node.attach(target)  # it has no views, so this is simply its next value
         node.assigns = True
         if not (is_read and may_wait):
-            run_readers(target, node)
+            run_assignment_from(target)
             return write(node, target, True)
         # In `x += f(x)` the right side reads x, and would have to be stored before x changes if
         # the program kept it. A moment later, a mere temporary is gone.
@@ -152,7 +144,7 @@ cdef Node argument_for(ndarray array, Py_ssize_t count, Queue queue):
     cdef Node node = <Node>array.storage.pending
     if node is None or node.assigns or node.queue is not queue:
         return stored_node(array)
-    if count > max(node.count, FEW_ELEMENTS) and walk_from(node).effort > SLIGHT_EFFORT:
+    if is_worth_storing_to_broadcast(node, count):
         return stored_node(array)
     return node
 
@@ -180,28 +172,22 @@ cdef bint reads_shared(list inputs) noexcept:
 # Running
 
 
-cdef int run(Node node) except -1:
-    """Launch a node, unless it is no longer live."""
+cdef int run(Node node, due=None) except -1:
+    """Launch a node, unless it is no longer live. `due` is as in running.pyx."""
     global postponed
     cdef Storage home = node.home
     if home is None:
         return 0
     if not node.assigns:
-        return store(node)
-    run_readers(home, node)
+        return store(node, due)
     write(node, home, False)
     postponed = None
     return 0
 
 
-cdef int run_readers(Storage storage, Node writer) except -1:
-    cdef list nodes = list(live)[::-1] if storage.holders else []
-    cdef Node node
-    while nodes and storage.holders:
-        node = nodes.pop()
-        if node is not writer and node.home is not None and node.reads(storage):
-            run(node)
-    return 0
+cdef int run_assignment_from(Storage storage) except -1:
+    """The postponed one, if it reads `storage`."""
+    return run(postponed) if postponed is not None and postponed.reads(storage) else 0
 
 
 cdef int settle(Storage storage, bint writing) except -1:
@@ -213,7 +199,8 @@ cdef int settle(Storage storage, bint writing) except -1:
             run_with_room(node)
         node = None
         if writing:
-            run_readers(storage, None)
+            run_assignment_from(storage)
+            store_readers(storage)
     finally:
         leave()
     return 0
@@ -259,11 +246,11 @@ def flush(Queue queue=None):
         return
     enter()
     try:
-        nodes = list(live)[::-1]
+        nodes = list(live)
         while nodes:
-            node = nodes.pop()
+            node = nodes.pop()  # the latest first, whose kernel may save earlier ones
             if node.queue is queue or (queue is None and may_run(node)):
-                run_with_room(node)
+                run_with_room(node, EVERYTHING)
     finally:
         leave()
 
@@ -294,15 +281,15 @@ cdef bint try_to_run(Node node) except -1:
     return True
 
 
-cdef int run_with_room(Node node) except -1:
-    if not node.assigns and node.nbytes() >= LARGE_ALLOCATION:
+cdef int run_with_room(Node node, due=None) except -1:
+    if node.home is not None and not node.assigns and node.nbytes() >= LARGE_ALLOCATION:
         free_hoards(node.queue, MOST_HOARDED)
     try:
-        return run(node)
+        return run(node, due)
     except OutOfMemoryError:
         if not free_hoards(node.queue, 0):
             raise
-    return run(node)
+    return run(node, due)
 
 
 cdef bint make_room(Queue queue, size_t nbytes, bint pressed) except -1:
@@ -389,7 +376,7 @@ def consume(ndarray array not None, consumer):
         fused = unfold(array)
         result = None if fused is None else consumer(fused)
         if result is not None:
-            count_computed(fused.walk)
+            fused.walk.count_computed()
         return result
     finally:
         leave()
@@ -402,11 +389,11 @@ cdef Fused unfold(ndarray array):
         return None
     if overwritten is not None and node.reads(overwritten):
         return None  # an array's accessor would give the new values, and the node reads the old
-    cdef Walk walk = store_what_is_shared(node, True)
+    cdef Walk walk = partition(node, None, True, 0)
     for leaf in walk.leaves:
         if leaf.wrap_axis >= 0:
             return None
-    if is_cheaper_stored(node, walk, True):
+    if is_worth_keeping(node, True, False):
         return None
     cdef Fused fused = Fused.__new__(Fused)
     fused.key, fused.walk = chain_of(walk, True), walk

@@ -37,7 +37,7 @@ cdef class Node:
     # The marks of the latest walk.
     cdef uint64_t epoch
     cdef int visits, code
-    cdef bint exposed
+    cdef bint is_saved, exposed
 
     cdef int define(self, Formula formula, str name, tuple arguments, Queue queue) except -1
     cdef int attach(self, Storage home) except -1
@@ -46,6 +46,7 @@ cdef class Node:
     cdef void drop_arguments(self) noexcept
     cdef bint reads(self, Storage storage) noexcept
     cdef Region region(self, Storage storage) noexcept
+    cdef bint has_shape_of(self, Node other) noexcept
     cdef size_t nbytes(self) noexcept
     cdef ndarray as_array(self)
     cdef str describe(self)
@@ -56,14 +57,16 @@ cdef class Walk:
     cdef list steps  # the nodes to compute, each after its arguments
     cdef list inputs  # the Scalars, and the stored nodes less those that repeat another
     cdef list leaves  # all the stored nodes
-    cdef list shared  # the steps below the root that something else can still ask for
+    cdef list saved  # the steps below the root that the kernel stores as well
+    cdef list shared  # the other ones that something else can still ask for
     cdef list own_leaves  # those that nothing but the root needs
     cdef vector[int] wiring
     cdef int effort, computed
 
-    cdef int visit(self, Node node) except -1
+    cdef int visit(self, Node node, list to_save) except -1
     cdef int number_leaf(self, Node leaf) except -1
     cdef int find_shared(self) except -1
+    cdef void count_computed(self) noexcept
     cdef size_t bytes_read(self) noexcept
     cdef size_t bytes_hoarded(self) noexcept
 
@@ -79,4 +82,4 @@ cdef dict live
 
 cdef Node node_like(ndarray array)
 cdef Node dense_node_like(Node model)
-cdef Walk walk_from(Node root)
+cdef Walk walk_from(Node root, list to_save=*)

@@ -7,6 +7,7 @@ while it has a home. One without is computed only inside those that use it.
 
 cimport cython
 from libc.stdlib cimport labs
+from libc.string cimport memcmp
 
 from gpuarray._core.array cimport Layout, wrap
 from gpuarray._core.mapping cimport MAX_INPUTS_AT_ANY_RANK
@@ -83,6 +84,10 @@ cdef class Node:
         cdef size_t address = storage.address + self.offset
         return Region(address, self.type.size, self.rank, &self.dims[0], &self.steps[0])
 
+    cdef bint has_shape_of(self, Node other) noexcept:
+        cdef size_t size = self.rank * sizeof(Py_ssize_t)
+        return self.rank == other.rank and memcmp(self.dims, other.dims, size) == 0
+
     cdef size_t nbytes(self) noexcept:
         return self.count * self.type.size
 
@@ -140,10 +145,11 @@ cdef Node dense_node_like(Node model):
 cdef class Walk:
     """All that one kernel would do to compute a node.
 
-    `wiring` has, for each step, its formula's number and then the code of each argument.
+    `wiring` has, for each step, twice its formula's number, plus 1 if it is saved, and then the
+    code of each argument.
     """
 
-    cdef int visit(self, Node node) except -1:
+    cdef int visit(self, Node node, list to_save) except -1:
         cdef int codes[MAX_INPUTS_AT_ANY_RANK]
         cdef int count = 0, i
         if node.epoch == epoch:
@@ -156,12 +162,15 @@ cdef class Walk:
             return node.code
         for argument in node.arguments:
             if type(argument) is Node:
-                codes[count] = self.visit(<Node>argument)
+                codes[count] = self.visit(<Node>argument, to_save)
             else:
                 codes[count] = len(self.inputs) * KINDS + SCALAR_INPUT
                 self.inputs.append(argument)
             count += 1
-        self.wiring.push_back(node.formula.number)
+        node.is_saved = to_save is not None and node in to_save
+        if node.is_saved:
+            self.saved.append(node)
+        self.wiring.push_back(2 * node.formula.number + node.is_saved)
         for i in range(count):
             self.wiring.push_back(codes[i])
         self.effort += node.formula.effort
@@ -192,6 +201,8 @@ cdef class Walk:
         cdef int i
         for i in range(len(self.steps) - 2, -1, -1):
             node = <Node>self.steps[i]
+            if node.is_saved:
+                continue
             if node.home is not None or node.consumers > node.visits:
                 self.shared.insert(0, node)
                 node.exposed = True
@@ -203,6 +214,10 @@ cdef class Walk:
             if not node.exposed and node.consumers == node.visits:
                 self.own_leaves.append(node)
         return 0
+
+    cdef void count_computed(self) noexcept:
+        for node in self.steps:
+            (<Node>node).computed += 1
 
     cdef size_t bytes_read(self) noexcept:
         """Views of one storage are taken to share what they read, as those of a stencil do."""
@@ -237,12 +252,13 @@ cdef bint is_first_in_its_storage(list leaves, int position) noexcept:
     return True
 
 
-cdef Walk walk_from(Node root):
+cdef Walk walk_from(Node root, list to_save=None):
     global epoch
     cdef Walk walk = Walk.__new__(Walk)
-    walk.steps, walk.inputs, walk.leaves, walk.shared, walk.own_leaves = [], [], [], [], []
+    walk.steps, walk.saved, walk.shared = [], [], []
+    walk.inputs, walk.leaves, walk.own_leaves = [], [], []
     walk.wiring.reserve(64)
     epoch += 1  # and no other code runs, not even the collector's, until the marks have been read
-    walk.visit(root)
+    walk.visit(root, to_save)
     walk.find_shared()
     return walk

@@ -1,0 +1,5 @@
+from gpuarray._core.pending cimport Node, Walk
+from gpuarray._core.storage cimport Storage
+
+
+cdef int launch(Walk walk, Storage target=*) except -1
