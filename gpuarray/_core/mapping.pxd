@@ -7,7 +7,7 @@ from gpuarray._runtime.context cimport Queue
 
 # A kernel's arguments stay within 4 KB: a few inputs may have any rank, and many a low one.
 cdef enum:
-    MAX_INPUTS = 32
+    MAX_INPUTS = 40  # of which at most 8 are destinations
     MAX_INPUTS_AT_ANY_RANK = 6
     MAX_FUSED_NDIM = 6
 
@@ -28,6 +28,7 @@ cdef struct Work:
 cdef class Formula:
     cdef object expression
     cdef ElementType output
+    cdef tuple saves
     cdef dict kernels
     cdef int number
     cdef int effort

@@ -40,12 +40,18 @@ cdef dict formulas = {}
 
 @cython.final
 cdef class Formula:
-    """An expression and an output type, with the kernels built for them so far."""
+    """An expression and an output type, with the kernels built for them so far.
 
-    def __init__(self, expression, dtype):
+    The values numbered in `saves` are stored too, to as many of the last inputs, which no step
+    reads. Like the output, those may be the very elements of an input.
+    """
+
+    def __init__(self, expression, dtype, saves=()):
         self.expression, self.output, self.kernels = expression, element_type(dtype), {}
         self.number, self.effort = next(formula_numbers), effort_of(expression)
-        self.choices, self.choice = map_specs.choices_with(expression, self.output.dtype)
+        self.saves, self.choices = tuple(saves), ()
+        if not saves:
+            self.choices, self.choice = map_specs.choices_with(expression, self.output.dtype)
 
 
 cpdef Formula formula_for(expression, dtype):
@@ -340,6 +346,7 @@ cdef Kernel kernel_for(Formula formula, Variant* variant, int inputs, Queue queu
             tuple([variant.inputs[i].wrap for i in range(inputs)]),
             variant.ndim, variant.vector, variant.unroll, variant.wide != 0,
             formula.choices if variant.chooses else (),
+            formula.saves,
         ))
     return <Kernel>kernel
 
@@ -378,9 +385,9 @@ cdef bint launch_tiles(Formula formula, Work* work, int copies, Queue queue) exc
     """Take the work if an input lies across the output, so that one of them would not coalesce."""
     cdef int last = work.ndim - 1, axis = -1, staged = 0, loaded = 0, i
     cdef uint64_t crossed = 0
-    for i in range(work.inputs):
-        if work.wrap_axis[i] >= 0:
-            return False
+    if is_wrapped(work):
+        return False
+    for i in range(work.inputs - len(formula.saves)):
         loaded += work.itemsizes[i]
         if axis < 0:
             axis = crossing_axis(work, i)
@@ -411,7 +418,8 @@ cdef bint launch_tiles(Formula formula, Work* work, int copies, Queue queue) exc
     kernel = formula.kernels.get(key)
     if kernel is None:
         kernel = formula.kernels[key] = queue.context.kernel(map_specs.TiledMapSpec(
-            formula.expression, formula.output.dtype, tuple(map(specs.Access, access)), *key[2:]
+            formula.expression, formula.output.dtype, tuple(map(specs.Access, access)),
+            *key[2:], formula.saves,
         ))
     cdef size_t blocks = min(<size_t>words[2 * work.inputs + 1], queue.context.max_blocks)
     enqueue(queue, <Kernel>kernel, blocks, THREADS, words, count)

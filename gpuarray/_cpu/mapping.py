@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpuarray._cpu.memory import array_at
-from gpuarray._cpu.words import Families, Words, cast, evaluate, scalar_in, take
+from gpuarray._cpu.words import Families, Words, cast, evaluate, scalar_in, take, values_of
 from gpuarray._kernels.map_specs import MapSpec
-from gpuarray._kernels.specs import Access, Expression
+from gpuarray._kernels.specs import Access
 from gpuarray._runtime.dtypes import HostArray
 
 _PIECE = 1 << 16  # elements, so that the values between steps stay in the processor's cache
@@ -32,20 +32,29 @@ def _map(spec: MapSpec, words: Words) -> None:
         )
     ]
     if max(spec.wraps) < 0 and (len(spec.expression.steps) < 2 or output.size <= _PIECE):
-        _fill(output, spec.expression, inputs)
+        _fill(output, spec, inputs)
         return
     for piece in _pieces(shape):
         parts = [
             _part(values, piece, axis, slot[1]) if values.ndim else values
             for values, axis, slot in zip(inputs, spec.wraps, slots, strict=True)
         ]
-        _fill(output[piece], spec.expression, parts)
+        _fill(output[piece], spec, parts)
 
 
-def _fill(output: HostArray, expression: Expression, inputs: list[HostArray]) -> None:
-    values = evaluate(expression, inputs, output)
-    if values is not output:
-        output[...] = cast(values, output.dtype)
+def _fill(output: HostArray, spec: MapSpec, inputs: list[HostArray]) -> None:
+    if not spec.saves:
+        result = evaluate(spec.expression, inputs, output)
+        if result is not output:
+            output[...] = cast(result, output.dtype)
+        return
+    values = values_of(spec.expression, inputs, spec.saves)
+    targets = [*inputs[-len(spec.saves) :], output]
+    results = [values[number] for number in (*spec.saves, spec.expression.last)]
+    # A value that is an input's own memory could be overwritten before its turn.
+    results = [x if x.base is None else x.copy() for x in results]
+    for target, result in zip(targets, results, strict=True):
+        target[...] = cast(result, target.dtype)
 
 
 def _unrepeated(shape: list[int], strides: list[int]) -> list[int]:

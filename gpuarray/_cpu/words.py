@@ -58,9 +58,18 @@ def evaluate(
     expression: Expression, inputs: list[HostArray], spare: HostArray | None = None
 ) -> HostArray:
     """The last step writes straight into `spare` if it can."""
+    return values_of(expression, inputs, (), spare)[expression.last]
+
+
+def values_of(
+    expression: Expression,
+    inputs: list[HostArray],
+    kept: Sequence[int],
+    spare: HostArray | None = None,
+) -> dict[int, HostArray]:
+    """By number: the expression's own, and those `kept`. Others are freed after their last use."""
     values = dict(enumerate(inputs))
     last_uses = {x: place for place, step in enumerate(expression.steps) for x in step.arguments}
-    number = 0
     for place, step in enumerate(expression.steps):
         function, number = OPERATIONS[step.operation].host, len(inputs) + place
         arguments = [
@@ -68,7 +77,7 @@ def evaluate(
             for x, dtype in zip(step.arguments, step.argument_types, strict=True)
         ]
         for x in step.arguments:
-            if last_uses[x] == place:
+            if last_uses[x] == place and x not in kept:
                 values.pop(x, None)
         if (
             spare is not None
@@ -78,8 +87,8 @@ def evaluate(
             # The vector loops of NumPy's isnan and its like can miss a strided output's elements.
             and (spare.dtype.kind != "b" or spare.flags.c_contiguous)
         ):
-            function(*arguments, out=spare)
-            return spare
-        values[number] = cast(np.asarray(function(*arguments)), step.result)
+            values[number] = function(*arguments, out=spare)
+        else:
+            values[number] = cast(np.asarray(function(*arguments)), step.result)
         del arguments
-    return values[number]
+    return values

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gpuarray._kernels.recipe import Recipe
+from gpuarray._kernels.recipe import Recipe, type_name
 from gpuarray._kernels.specs import Access, Expression, Step, expression_recipe
 from gpuarray._runtime.dtypes import DType
 
@@ -42,6 +42,7 @@ class MapSpec(NamedTuple):
     unroll: int
     wide: bool  # offsets need 64 bits, or there are more threads than a grid holds
     choices: tuple[str, ...] = ()
+    saves: tuple[int, ...] = ()  # values that are also stored, to as many of the last inputs
 
     def recipe(self) -> Recipe:
         definitions = {
@@ -49,6 +50,7 @@ class MapSpec(NamedTuple):
             "INPUT_LAYOUTS": ", ".join(map(str, self.layouts)),
             "WRAP_AXES": ", ".join(map(str, self.wraps)),
             "STRAND": str(STRAND),
+            **_saving(self.expression, self.saves),
         }
         files = "map_places map"
         if self.choices:
@@ -75,9 +77,21 @@ class TiledMapSpec(NamedTuple):
     row_bits: int  # log2 of a tile's height
     column_bits: int
     wide: bool  # offsets need 64 bits
+    saves: tuple[int, ...] = ()
 
     def recipe(self) -> Recipe:
-        return expression_recipe(self.expression, self.access, Recipe("tiled_map", {"VECTOR": "1"}))
+        definitions = {"VECTOR": "1", **_saving(self.expression, self.saves)}
+        return expression_recipe(self.expression, self.access, Recipe("tiled_map", definitions))
+
+
+def _saving(expression: Expression, saves: tuple[int, ...]) -> dict[str, str]:
+    destinations = enumerate(saves, len(expression.inputs) - len(saves))
+    return {
+        "SAVES": str(len(saves)),
+        "FOR_EACH_SAVE(X)": " ".join(
+            f"X({i}, {type_name(expression.inputs[i])}, {number})" for i, number in destinations
+        ),
+    }
 
 
 def choices_with(expression: Expression, output: DType) -> tuple[tuple[str, ...], int]:

@@ -37,10 +37,14 @@ class Expression(NamedTuple):
     def result(self) -> DType:
         return self.steps[-1].result if self.steps else self.inputs[0]
 
+    @property
+    def last(self) -> int:
+        """The number of its value."""
+        return len(self.inputs) + len(self.steps) - 1 if self.steps else 0
+
     def then(self, operation: str, dtype: DType, *inputs: int) -> "Expression":
         """Apply an operation in `dtype` to the value so far and to further `inputs`."""
-        latest = len(self.inputs) + len(self.steps) - 1 if self.steps else 0
-        arguments = (latest, *inputs)
+        arguments = (self.last, *inputs)
         step = Step(operation, arguments, (dtype,) * len(arguments), dtype)
         return Expression(self.inputs, (*self.steps, step))
 
@@ -63,6 +67,7 @@ def expression_recipe(expression: Expression, access: tuple[Access, ...], own: R
         ),
         "RESULT_TYPE": type_name(expression.result),
         "STEPS": " \\\n  ".join(_statements(expression)),
+        "RESULT": f"value{expression.last}",
         **own.definitions,
     }
     operations = (*(step.operation for step in expression.steps), *own.operations)
@@ -71,7 +76,6 @@ def expression_recipe(expression: Expression, access: tuple[Access, ...], own: R
 
 def _statements(expression: Expression) -> list[str]:
     lines = []
-    number = 0
     for number, step in enumerate(expression.steps, len(expression.inputs)):
         arguments = ", ".join(
             f"widen(cast<{type_name(dtype)}>(value{argument}))"
@@ -79,7 +83,7 @@ def _statements(expression: Expression) -> list[str]:
         )
         call = f"op_{step.operation}({arguments})"
         lines.append(f"const auto value{number} = cast<{type_name(step.result)}>({call});")
-    return [*lines, f"return value{number};"]
+    return lines
 
 
 class RangeSpec(NamedTuple):

@@ -59,4 +59,17 @@ INLINE RESULT_TYPE evaluate(const Inputs& inputs, int element) {
 #define PICK(i, T, ACCESS) const T value##i = inputs.pack##i.at[ACCESS == PACKED ? element : 0];
   FOR_EACH_INPUT(PICK)
   STEPS
+  return RESULT;
 }
+
+#ifdef FOR_EACH_SAVE
+// A map's last SAVES inputs are destinations. Their packs receive values, for it to store.
+#define IS_DESTINATION(i) (i >= INPUTS - SAVES)
+INLINE RESULT_TYPE evaluate_and_save(Inputs& inputs, int element) {
+  FOR_EACH_INPUT(PICK)
+  STEPS
+#define KEEP(i, T, number) inputs.pack##i.at[element] = value##number;
+  FOR_EACH_SAVE(KEEP)
+  return RESULT;
+}
+#endif

@@ -7,7 +7,8 @@ template <int I, class T, Access ACCESS>
 INLINE auto fetch(const Arguments& args, const Place& place, int turn) {
   constexpr int WRAP = WRAP_AXIS[I], OWN = LAYOUT[I];
   const Slot& slot = args.inputs[I];
-  if constexpr (ACCESS == SCALAR) return load_input<T, SCALAR>(slot, 0);
+  if constexpr (IS_DESTINATION(I)) return Pack<T, ACCESS == PACKED ? VECTOR : 1>{};
+  else if constexpr (ACCESS == SCALAR) return load_input<T, SCALAR>(slot, 0);
   else return load_input<T, ACCESS>(slot, offset_of<WRAP>(args, OWN, slot.words[1], place, turn));
 }
 
@@ -25,7 +26,13 @@ INLINE void work_at(const Arguments& args, const Place& place) {
     if (!has_turn(args, place, turn)) return;
     Pack<OUTPUT_TYPE, VECTOR> results;
 #pragma unroll
-    for (int i = 0; i < VECTOR; i++) results.at[i] = cast<OUTPUT_TYPE>(evaluate(inputs[turn], i));
-    store(args, place, turn, results);
+    for (int i = 0; i < VECTOR; i++) {
+      results.at[i] = cast<OUTPUT_TYPE>(evaluate_and_save(inputs[turn], i));
+    }
+    store(args, args.output, 0, place, turn, results);
+#define SAVE(i, T, number)                                                    \
+  constexpr int LAYOUT##i = LAYOUT[i];                                        \
+  store(args, args.inputs[i].address, LAYOUT##i, place, turn, inputs[turn].pack##i);
+    FOR_EACH_SAVE(SAVE)
   }
 }

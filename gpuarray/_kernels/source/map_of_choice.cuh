@@ -55,6 +55,6 @@ INLINE void work_at(const Arguments& args, const Place& place) {
 
 #pragma unroll
   for (int turn = 0; turn < UNROLL; turn++) {
-    if (has_turn(args, place, turn)) store(args, place, turn, results[turn]);
+    if (has_turn(args, place, turn)) store(args, args.output, 0, place, turn, results[turn]);
   }
 }

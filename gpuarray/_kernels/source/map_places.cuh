@@ -77,16 +77,17 @@ INLINE Offset offset_of(const Arguments& args, int layout, Index cut, const Plac
 }
 
 // A row's last pack may be short. Loading all of it is safe, since it is aligned.
-INLINE void store(const Arguments& args, const Place& place, int turn,
-                  const Pack<OUTPUT_TYPE, VECTOR>& results) {
-  char* const target = args.output + offset_of<-1>(args, 0, 0, place, turn);
+template <class T>
+INLINE void store(const Arguments& args, const char* array, int layout, const Place& place, int turn,
+                  const Pack<T, VECTOR>& results) {
+  char* const target = (char*)array + offset_of<-1>(args, layout, 0, place, turn);
   const Index column = NDIM == 1 ? place.turns[turn] : place.at[NDIM - 1];
   if (VECTOR == 1 || (uint32)args.rest == 0 || column + 1 < args.shape[NDIM - 1].size) {
     store_pack(target, results);
   } else {
 #pragma unroll
     for (uint32 i = 0; i + 1 < VECTOR; i++) {
-      if (i < (uint32)args.rest) ((OUTPUT_TYPE*)target)[i] = results.at[i];
+      if (i < (uint32)args.rest) ((T*)target)[i] = results.at[i];
     }
   }
 }

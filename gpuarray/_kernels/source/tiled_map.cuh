@@ -5,7 +5,7 @@ constexpr uint32 TURNS = ROWS * COLUMNS / THREADS;
 // Threads that go down a column then meet different banks of shared memory.
 constexpr uint32 PITCH = COLUMNS + (ROWS < 32 ? 32 / ROWS : 1);
 
-#define IS_CROSSED(i) ((CROSSED >> i & 1) != 0)
+#define IS_CROSSED(i) (((uint64)CROSSED >> i & 1) != 0)
 
 struct Arguments {
   Slot inputs[INPUTS];
@@ -52,7 +52,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) KERNEL_NAME(const Argument
       const uint32 place = turn * THREADS + threadIdx.x;
       const uint32 row = place / COLUMNS, column = place % COLUMNS;
 #define FETCH(i, T, ACCESS)                                                                    \
-  IS_CROSSED(i)                                                                                \
+  IS_DESTINATION(i) ? Pack<T, 1>{}                                                             \
+  : IS_CROSSED(i)                                                                              \
   ? Pack<T, 1>{{tile##i[IS_CROSSED(i) ? row * PITCH + column : 0]}}                            \
   : load_input<T, ACCESS>(args.inputs[i], corner.of[i] + offset_in_tile(args, i, row, column)),
       if (row < rows && column < columns) inputs[turn] = {FOR_EACH_INPUT(FETCH)};
@@ -63,7 +64,11 @@ extern "C" __global__ void __launch_bounds__(THREADS) KERNEL_NAME(const Argument
       const uint32 row = place / COLUMNS, column = place % COLUMNS;
       if (row < rows && column < columns) {
         const Offset target = corner.of[INPUTS] + offset_in_tile(args, INPUTS, row, column);
-        *(OUTPUT_TYPE*)(args.output + target) = cast<OUTPUT_TYPE>(evaluate(inputs[turn], 0));
+        *(OUTPUT_TYPE*)(args.output + target) = cast<OUTPUT_TYPE>(evaluate_and_save(inputs[turn], 0));
+#define SAVE(i, T, number)                                                               \
+  *(T*)(args.inputs[i].address + (corner.of[i] + offset_in_tile(args, i, row, column))) = \
+      inputs[turn].pack##i.at[0];
+        FOR_EACH_SAVE(SAVE)
       }
     }
     __syncthreads();
