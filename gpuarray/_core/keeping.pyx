@@ -18,7 +18,7 @@ cdef bint is_worth_keeping(Node node, bint is_fresh, bint in_passing) except -1:
     takes no kernel of its own.
     """
     cdef Walk walk = walk_from(node)
-    cdef double size = <double>node.count * max(node.type.size, 4)  # a mask saves less than it seems
+    cdef double size = <double>node.count * max(node.type.size, 4)  # masks gain less by it
     cdef double cost = max(walk.bytes_read(), walk.effort / EFFORT_OF_A_BYTE * node.count) / size
     cdef bint is_large = node.nbytes() >= LARGE_BYTES
     if is_large and cost < 0.5:
