@@ -25,7 +25,7 @@ def chosen_backends() -> list[str]:
 
 def extensions() -> list[Extension]:
     backends = chosen_backends()
-    layers = ["runtime", "core", *(["gpu", *backends] if backends else [])]
+    layers = ["runtime", "core", "graph", *(["gpu", *backends] if backends else [])]
     return [
         Extension(
             ".".join(source.with_suffix("").parts),

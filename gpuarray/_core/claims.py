@@ -70,6 +70,8 @@ def is_seen_unique(picks: Picks) -> bool:
     remember the answer for an index array that is being used again.
     """
     count, span, index = picks.geometry.count, picks.geometry.span, picks.indices[0]
+    if picks.array._context.queue().recorder is not None:
+        return False  # the answer would be built into the graph
     if not count <= span <= max(8 * _SCRATCH * count, _FEW_KEYS):
         return False
     reused = len(picks.indices) == 1 and index.size == count and worth_searching_for_repeats(index)

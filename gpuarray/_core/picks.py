@@ -9,8 +9,7 @@ from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.axes import Axis, ceiling_divide, merged, space_words
 from gpuarray._core.bounds import is_distinct, is_within, note_range, worth_measuring
 from gpuarray._core.counting import measure
-from gpuarray._core.launch import clear, launch
-from gpuarray._core.transfer import download
+from gpuarray._core.launch import clear, launch, read_flags
 from gpuarray._kernels.indexing_specs import (
     WALK_UNROLL,
     Mode,
@@ -227,7 +226,7 @@ class Picks:
 
     def settle(self, flags: ndarray) -> bool:
         """Wait for the flags, raise for a bad index, and say if a repeated one was seen."""
-        bad, repeated = download(flags).tolist()
+        bad, repeated = read_flags(flags, IndexError, "an index array has a value out of bounds")
         if bad:
             self.raise_for_bounds()
         if not self.checked:

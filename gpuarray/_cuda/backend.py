@@ -15,6 +15,7 @@ from gpuarray._runtime.library import Library
 from gpuarray._runtime.prepared import Kernel
 
 if TYPE_CHECKING:
+    from gpuarray._runtime.graphs import Graphs
     from gpuarray._runtime.solver import Solver
     from gpuarray._runtime.transforms import Transforms
 
@@ -23,6 +24,8 @@ _SHALLOW_WORKSPACE = 1 << 20
 
 
 class CudaBackend(driver.CudaDevice, Backend):
+    captures = True
+
     def __init__(self, index: int) -> None:
         super().__init__(index)
         libraries = load_libraries()
@@ -40,6 +43,12 @@ class CudaBackend(driver.CudaDevice, Backend):
         if recipe.group_memory:
             tools = for_warp_groups(tools)
         return self.load_kernel(*tools.build(spec), early, recipe.group_memory)
+
+    def graphs(self) -> "Graphs":
+        from gpuarray._cuda.graphs import CudaGraphs
+        from gpuarray._gpu.graphs import GpuGraphs
+
+        return GpuGraphs(self, CudaGraphs())
 
     def open_solver(self) -> "Solver":
         from gpuarray._cuda.solver import open_solver

@@ -163,6 +163,14 @@ cdef class LtProduct(Product):
         memcpy(&self.algorithm, chosen, api.heuristic_bytes)
         return 0
 
+    def equip(self, Session session not None):
+        previous = session.device.enter()
+        try:
+            if session.lt_handle == NULL:
+                session.lt_handle = self.lt.new_handle()
+        finally:
+            session.device.leave(previous)
+
     cpdef int run(self, BlasSession session, size_t a, size_t b, size_t c, size_t scale) except -1:
         cdef Extras extras = Extras(scale, 0, 0, 0, 1, 0)
         return self.run_with(session, a, b, c, &extras)

@@ -1,6 +1,7 @@
 """A GPU's memory, streams, events and launches."""
 
 import os
+import threading
 
 cimport cython
 from libc.stdint cimport int64_t
@@ -13,6 +14,9 @@ from gpuarray._runtime.errors import DeviceError, OutOfMemoryError
 
 cdef bint opened = False
 cdef bint forked = False
+
+# Drivers forbid waiting for a whole device while any thread captures a stream of it.
+capture_locks = {}
 
 
 def note_fork():
@@ -39,6 +43,7 @@ cdef class GpuDevice:
         global opened
         self.ordinal = ordinal
         opened = True
+        capture_locks[self] = threading.RLock()
 
     cdef size_t make_current(self) except? 0:
         """Make this the thread's device. Returns what `restore` needs, or 0 if it is not needed.
@@ -130,10 +135,12 @@ cdef class GpuDevice:
     def synchronize(self):
         if not self.used:
             return  # nothing to wait for, and not worth starting the device for
-        previous = self.enter()
-        with nogil:
-            status = self.api.synchronize()
-        self.finish(previous, status, &self.api.synchronize)
+        refuse_if_forked()
+        with capture_locks[self]:
+            previous = self.enter()
+            with nogil:
+                status = self.api.synchronize()
+            self.finish(previous, status, &self.api.synchronize)
 
     def create_stream(self):
         cdef void* stream

@@ -2,6 +2,7 @@
 
 from gpuarray._runtime.library cimport bound_to
 
+from gpuarray._runtime.context import current_recorder
 from gpuarray._runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64
 from gpuarray._runtime.errors import DeviceError, OutOfMemoryError
 from gpuarray._runtime.solver import Solver
@@ -28,6 +29,8 @@ class GpuSolver(Solver):
         self._idle = {}
 
     def take_session(self, stream):
+        if (recorder := current_recorder()) is not None:
+            recorder.spoil("calls the solver library, which works on the host too", True)
         try:
             return self._idle[stream].pop()
         except LookupError:

@@ -6,17 +6,20 @@ from typing import TYPE_CHECKING
 from gpuarray._gpu.backend import GpuBlas, Toolchain
 from gpuarray._gpu.compiler import Compiler
 from gpuarray._hip import gates, runtime
-from gpuarray._hip.libraries import load_libraries, load_optional
+from gpuarray._hip.libraries import load_libraries, load_optional, load_runtime
 from gpuarray._kernels.recipe import Spec
 from gpuarray._runtime.backend import Backend
 from gpuarray._runtime.prepared import Kernel
 
 if TYPE_CHECKING:
+    from gpuarray._runtime.graphs import Graphs
     from gpuarray._runtime.solver import Solver
     from gpuarray._runtime.transforms import Transforms
 
 
 class HipBackend(runtime.HipDevice, Backend):
+    captures = True
+
     def __init__(self, index: int) -> None:
         super().__init__(index)
         libraries = load_libraries()
@@ -29,6 +32,12 @@ class HipBackend(runtime.HipDevice, Backend):
 
     def kernel(self, spec: Spec) -> Kernel:
         return self.load_kernel(*self._toolchain.build(spec))
+
+    def graphs(self) -> "Graphs":
+        from gpuarray._gpu.graphs import GpuGraphs
+        from gpuarray._hip.graphs import HipGraphs
+
+        return GpuGraphs(self, HipGraphs(load_runtime().library))
 
     def open_solver(self) -> "Solver":
         from gpuarray._hip.solver import open_solver

@@ -1,5 +1,6 @@
 """Compiling and launching a kernel that the user wrote."""
 
+import contextvars
 import operator
 import re
 from collections.abc import Sequence
@@ -9,12 +10,12 @@ import numpy as np
 
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.fusion import flush
-from gpuarray._core.launch import address_to_read, address_to_write, common_context
+from gpuarray._core.launch import address_to_read, address_to_write, common_context, perform
 from gpuarray._core.symmetry import forget_conjugates
 from gpuarray._core.transfer import download
 from gpuarray._devices import context_of
 from gpuarray._kernels.user import MOST_PARAMETERS, Parameter, UserSpec, describing
-from gpuarray._runtime.context import Context
+from gpuarray._runtime.context import Context, Queue
 from gpuarray._runtime.dtypes import INT32, NARROW_FLOATS
 from gpuarray._runtime.errors import DeviceError
 
@@ -25,6 +26,26 @@ _MOST_THREADS = 1024  # in a block, for every vendor
 class _Built(NamedTuple):
     kernel: Any
     parameters: list[Parameter]
+
+
+class _Launch(NamedTuple):
+    """An Action, whose words are the parameters at the places `pointers`."""
+
+    kernel: Any
+    grid: tuple[int, ...]
+    block: tuple[int, ...]
+    shared_bytes: int
+    packed: list[bytes]
+    pointers: list[int]
+
+    def run(self, queue: Queue, words: Sequence[int]) -> None:
+        packed = self.packed.copy()
+        for place, address in zip(self.pointers, words, strict=True):
+            packed[place] = address.to_bytes(8, "little")
+        self.kernel.launch_grid(queue.stream, self.grid, self.block, self.shared_bytes, packed)
+
+    def prepared(self, queue: Queue) -> "_Launch":
+        return self
 
 
 class Kernel:
@@ -77,9 +98,15 @@ class Kernel:
                 raise type(error)(f"argument {number} of {name}: {error}") from None
         if 0 not in grid:
             forget_conjugates()
-            kernel.launch_grid(context.queue().stream, grid, block, shared_mem, packed)
+            if (recorder := context.queue().recorder) is not None:
+                recorder.runs_user_code = True
+            pointers = [place for place, each in enumerate(parameters) if each.is_pointer]
+            words = [int.from_bytes(packed[place], "little") for place in pointers]
+            perform(context, _Launch(kernel, grid, block, shared_mem, packed, pointers), words)
 
     def _build(self, context: Context) -> _Built:
+        if context.queue().recorder is not None:
+            return contextvars.Context().run(self._build, context)  # no part of the graph
         try:
             kernel: Any = context.kernel(self._spec)
         except DeviceError as error:

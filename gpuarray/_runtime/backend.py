@@ -9,6 +9,7 @@ from gpuarray._runtime.errors import MissingLibraryError
 from gpuarray._runtime.prepared import BlasSession, Kernel, Product
 
 if TYPE_CHECKING:
+    from gpuarray._runtime.graphs import Graphs
     from gpuarray._runtime.solver import Solver
     from gpuarray._runtime.transforms import Transforms
 
@@ -91,6 +92,7 @@ class Backend(ABC):
     capabilities: Capabilities
     blas: Blas
     compiles = True  # so that a new kernel takes time to make
+    captures = False  # whether it has `graphs`
     _solver: "Solver | None" = None
     _transforms: "Transforms | None" = None
 
@@ -105,6 +107,10 @@ class Backend(ABC):
         if self._transforms is None:
             self._transforms = self.open_transforms()
         return self._transforms
+
+    def graphs(self) -> "Graphs":
+        """Optional. Raises DeviceError if the driver is too old."""
+        raise NotImplementedError
 
     def open_solver(self) -> "Solver":
         """Optional."""

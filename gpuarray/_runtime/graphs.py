@@ -12,8 +12,8 @@ class Action(Protocol):
     def run(self, queue: Queue, words: Sequence[int]) -> None:
         """Enqueue it, without waiting or allocating."""
 
-    def prepare(self, queue: Queue) -> object:
-        """Do whatever a first run on `queue` would. Returns what a graph must keep alive."""
+    def prepared(self, queue: Queue) -> "Action":
+        """The same call, with whatever a first run on `queue` would make. A graph keeps it."""
 
 
 class Executable(Protocol):
@@ -23,5 +23,8 @@ class Executable(Protocol):
 
 
 class Graphs(Protocol):
-    def capture(self, stream: int, enqueue: Callable[[], None], kept: object) -> Executable:
-        """A graph of the work that `enqueue` gives to `stream`, which is not the default one."""
+    def capture(self, stream: int, enqueue: Callable[[], None], kept: object) -> Executable | None:
+        """A graph of the work that `enqueue` gives to `stream`, which is not the default one.
+
+        None if another thread is capturing, or waiting for the device, which may take long.
+        """

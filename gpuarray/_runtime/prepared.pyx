@@ -24,6 +24,9 @@ cdef class BlasSession:
 cdef class Product:
     """A GEMM ready to run. `call` names the library function that it uses."""
 
+    def equip(self, BlasSession session):
+        """Give the session now whatever the first run would."""
+
     cpdef int run(self, BlasSession session, size_t a, size_t b, size_t c, size_t scale) except -1:
         """Enqueue the product, or raise DeclinedError. `scale` is 0 unless it is scaled."""
         raise NotImplementedError

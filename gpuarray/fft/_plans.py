@@ -1,11 +1,12 @@
 """The libraries' plans, which take milliseconds to make, and running them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from gpuarray._core.array import ndarray, new_array
-from gpuarray._core.launch import address_to_read, address_to_write
-from gpuarray._runtime.context import Context
+from gpuarray._core.launch import address_to_read, address_to_write, perform
+from gpuarray._runtime.context import Context, Queue
 from gpuarray._runtime.dtypes import UINT8
 from gpuarray._runtime.errors import OutOfMemoryError
 from gpuarray._runtime.transforms import Transform, TransformPlan
@@ -26,6 +27,25 @@ def plan_for(context: Context, stream: int, transform: Transform) -> TransformPl
     return plan
 
 
+class _Run(NamedTuple):
+    """An Action, whose words are the source, the target and the workspace."""
+
+    transform: Transform
+    inverse: bool
+    stream: int
+    plan: TransformPlan
+
+    def run(self, queue: Queue, words: Sequence[int]) -> None:
+        source, target, workspace = words
+        self.prepared(queue).plan.run(source, target, workspace, self.inverse)
+
+    def prepared(self, queue: Queue) -> "_Run":
+        if queue.stream == self.stream:
+            return self
+        plan = plan_for(queue.context, queue.stream, self.transform)
+        return self._replace(stream=queue.stream, plan=plan)
+
+
 def run_calls(calls: Iterable[Call], source: ndarray, target: ndarray, inverse: bool) -> None:
     """`source` is either left alone or is scratch of this stream's."""
     context = source._context
@@ -37,4 +57,5 @@ def run_calls(calls: Iterable[Call], source: ndarray, target: ndarray, inverse: 
         if plan.workspace_bytes:
             workspace = new_array(context, (plan.workspace_bytes,), UINT8)
         room = 0 if workspace is None else address_to_write(workspace)
-        plan.run(origin + source_offset, to + target_offset, room, inverse)
+        words = origin + source_offset, to + target_offset, room
+        perform(context, _Run(transform, inverse, stream, plan), words)

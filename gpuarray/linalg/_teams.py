@@ -4,9 +4,11 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
+from numpy.linalg import LinAlgError
+
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.axes import ceiling_divide
-from gpuarray._core.launch import clear, launch
+from gpuarray._core.launch import clear, launch, read_flags
 from gpuarray._kernels.linalg_specs import MatrixSpec, Outcome, Routine
 from gpuarray._kernels.specs import THREADS
 from gpuarray._runtime.context import Context
@@ -96,7 +98,8 @@ def run(
     status = new_array(a._context, (), INT32)
     clear(status)
     start(routine, k, a, b, *results, status=status)
-    return Outcome(status.item())
+    failure = f"{routine} failed: a matrix is singular, not positive definite or not finite"
+    return Outcome(*read_flags(status, LinAlgError, failure))
 
 
 @lru_cache(maxsize=1024)

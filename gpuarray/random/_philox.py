@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import SeedSequence
 
 from gpuarray._core.array import ndarray
+from gpuarray._runtime.context import current_recorder
 
 _LIMITS = {"key": 2**64, "stream": 2**32, "counter": 2**64}
 
@@ -27,6 +28,7 @@ class Philox:
     __module__ = "gpuarray.random"
 
     def __init__(self, seed: Any = None) -> None:
+        _note_seeding()
         self.seed_seq = seed if isinstance(seed, SeedSequence) else SeedSequence(_entropy(seed))
         low, high, self._stream = self.seed_seq.generate_state(3).tolist()
         self._key, self._counter = signed(high << 32 | low), 0
@@ -36,7 +38,10 @@ class Philox:
         """The place of that many blocks, which no other call will be given."""
         with self._lock:
             first, self._counter = self._counter, signed(self._counter + blocks)
-            return self._key, self._stream, first
+            place = self._key, self._stream, first
+        if (recorder := current_recorder()) is not None:
+            recorder.note_draw(self, blocks, place)  # each replay reserves its own
+        return place
 
     @property
     def state(self) -> dict[str, Any]:
@@ -52,6 +57,7 @@ class Philox:
         words = [operator.index(value["state"][name]) for name in _LIMITS]
         if not all(0 <= word < limit for word, limit in zip(words, _LIMITS.values(), strict=True)):
             raise ValueError(f"state is out of range: {value['state']}")
+        _note_seeding()
         with self._lock:
             self._key, self._stream, self._counter = map(signed, words)
 
@@ -80,6 +86,11 @@ class Philox:
     def __setstate__(self, saved: tuple[SeedSequence, dict[str, Any]]) -> None:
         self._lock = threading.Lock()
         self.seed_seq, self.state = saved
+
+
+def _note_seeding() -> None:
+    if (recorder := current_recorder()) is not None:
+        recorder.spoil("makes or seeds a random generator")
 
 
 def as_philox(seed: Any) -> Philox:

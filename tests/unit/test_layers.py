@@ -18,7 +18,7 @@ LAYERS = [
     {"__init__"},
     {"random"},
     {"memory", "linalg", "fft", "lib"},
-    {"_routines"},
+    {"_routines", "_graph"},
     {"_quant"},
     {"_gemm"},
     {"_core"},

@@ -69,6 +69,13 @@ class Runtime {
   int launch(const char* name, void* function, Dim3 grid, Dim3 block, unsigned shared_bytes,
              void* stream_handle, void** parameters, void** extra);
 
+  int begin_capture(const char* name, void* stream_handle, int mode);
+  int end_capture(const char* name, void* stream_handle, void** graph);
+  int instantiate(const char* name, void** executable, void* graph, unsigned long long flags);
+  int destroy_graph(const char* name, void* graph);
+  int launch_graph(const char* name, void* executable, void* stream_handle);
+  int destroy_executable(const char* name, void* executable);
+
  protected:
   // Where the vendors differ. Each refuses the call or returns.
   virtual void require_runnable(const Image& image, const Device& device) = 0;
@@ -85,6 +92,8 @@ class Runtime {
 
   Vendor vendor_;
   Registry<Event> events{"event", status::INVALID_HANDLE};
+  Registry<Graph> graphs{"graph", status::INVALID_VALUE};
+  Registry<std::shared_ptr<Graph>> executables{"executable", status::INVALID_VALUE};
   Registry<Module> modules{"module", status::INVALID_HANDLE};
   Registry<Function> functions{"function", status::INVALID_HANDLE};
 };

@@ -51,6 +51,7 @@ Stream& Runtime::current_stream(const void* handle, int refusal) {
 int Runtime::synchronize_current_device(const char* name) {
   return serve(name, [&](Call& call) {
     note_device(call, current_device());
+    require_no_capture(current_device(), "waiting for the device");
     synchronize_device(current_device());
   });
 }
@@ -68,6 +69,7 @@ int Runtime::synchronize_stream(const char* name, void* handle) {
   return serve(name, [&](Call& call) {
     Stream& stream = any_stream(handle);
     note_stream(call, stream);
+    require_no_capture(stream, "waiting for it");
     synchronize(stream);
   });
 }
@@ -76,6 +78,7 @@ int Runtime::query_stream(const char* name, void* handle) {
   return serve(name, [&](Call& call) {
     Stream& stream = any_stream(handle);
     note_stream(call, stream);
+    require_no_capture(stream, "querying it");
     if (!poll(stream)) answer(status::NOT_READY);
   });
 }
@@ -87,6 +90,7 @@ int Runtime::wait_for_event(const char* name, void* handle, void* event, unsigne
     note_stream(call, stream);
     call.note("handle", event);
     REQUIRE(flags == 0, status::INVALID_VALUE, "the flags are %#x", flags);
+    require_no_capture(stream, "waiting for an event outside the capture");
     wait(stream, events.get(event));
   });
 }
@@ -120,6 +124,7 @@ int Runtime::record_event(const char* name, void* handle, void* stream_handle) {
     REQUIRE(event.device == stream.device, status::INVALID_HANDLE,
             "the event belongs to device %d and the stream to device %d", event.device,
             stream.device);
+    require_no_capture(stream, "recording an event, which is not emulated,");
     record(event, stream);
   });
 }

@@ -99,6 +99,7 @@ int Solvers::run(SolverCall entry, const std::function<Job()>& describe) {
       }
     }
 
+    require_no_capture(stream, "a solver call");
     submit(stream, [job] {
       auto [start, size] = job.work;
       if (size) std::memset(reinterpret_cast<void*>(start), memory::POISON, size);

@@ -42,6 +42,10 @@ void Setting::use(const char* what) {
 }
 
 void claim(const char* what, Stream& stream, Address start, std::size_t size) {
+  if (stream.capture) {
+    stream.capture->on_launch.push_back([=](Stream& other) { claim(what, other, start, size); });
+    return;
+  }
   Claim latest{start, start + size, {&stream, stream.submitted}};
   std::vector<Claim> open{latest};
   for (const Claim& earlier : claims) {

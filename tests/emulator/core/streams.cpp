@@ -5,6 +5,7 @@
 #include <set>
 #include <vector>
 
+#include "calls.h"
 #include "memory.h"
 #include "objects.h"
 
@@ -97,7 +98,31 @@ Stream* find_stream(const void* handle) {
   return found == streams.end() ? nullptr : *found;
 }
 
+void require_no_capture(Stream& stream, const char* deed) {
+  if (stream.capture) stream.capture->invalidated = true;
+  REQUIRE(!stream.capture, CAPTURE_UNSUPPORTED, "%s while a stream is capturing", deed);
+}
+
+void require_no_capture(int device, const char* deed) {
+  for (Stream* stream : streams) {
+    if (stream->device == device) require_no_capture(*stream, deed);
+  }
+}
+
+void require_no_capture_by_caller() {
+  for (Stream* stream : streams) {
+    if (stream->capture && stream->capture->thread == thread_number()) {
+      require_no_capture(*stream, "making a handle or a plan");
+    }
+  }
+}
+
 Mark submit(Stream& stream, std::function<void()> work) {
+  if (stream.capture) {
+    REQUIRE(!stream.capture->invalidated, CAPTURE_INVALIDATED, "the capture has failed");
+    stream.capture->work.push_back(std::move(work));
+    return {&stream, 0};
+  }
   add_implicit_waits(stream);
   return append(stream, std::move(work));
 }

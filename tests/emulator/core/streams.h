@@ -7,8 +7,12 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
+#include <vector>
 
 namespace emulator {
+
+constexpr int CAPTURE_UNSUPPORTED = 900, CAPTURE_INVALIDATED = 901;  // to both vendors
 
 struct Stream;
 
@@ -21,6 +25,15 @@ struct Mark {
   std::uint64_t position = 0;
 };
 
+// What a stream was given while it was capturing.
+struct Graph {
+  int device;
+  std::vector<std::function<void()>> work;
+  std::vector<std::function<void(Stream&)>> on_launch;
+  bool invalidated = false;
+  int thread = 0;  // that began the capture
+};
+
 struct Stream {
   int device;
   bool blocking;  // implicitly ordered with the device's default stream
@@ -29,6 +42,7 @@ struct Stream {
   std::uint64_t last_submission = 0;  // counted over all streams
   Clock clock;
   int polls = 0;
+  std::optional<Graph> capture;
 
   std::uint64_t completed() const { return submitted - queue.size(); }
 };
@@ -45,6 +59,13 @@ struct Event {
 Stream& create_stream(int device, bool blocking);
 Stream& default_stream(int device);
 Stream* find_stream(const void* handle);
+
+// Each invalidates the captures that it finds, as drivers do, and refuses the call.
+void require_no_capture(Stream& stream, const char* deed);
+void require_no_capture(int device, const char* deed);
+
+// For making a library's handle or plan, which may allocate, copy and wait.
+void require_no_capture_by_caller();
 
 Mark submit(Stream& stream, std::function<void()> work);
 void record(Event& event, Stream& stream);

@@ -47,6 +47,7 @@ int pinned_by(Address address) {
 
 void upload(Stream& stream, Address target, const void* source, std::size_t size) {
   if (size == 0) return;
+  require_no_capture(stream, "an upload, whose source a graph would read again,");
   memory::require_host("the source", source);
   memory::require_range("the destination", stream.device, target, size);
   if (is_pinned(source, size)) {
@@ -60,6 +61,7 @@ void upload(Stream& stream, Address target, const void* source, std::size_t size
 
 void download(Stream& stream, void* target, Address source, std::size_t size) {
   if (size == 0) return;
+  require_no_capture(stream, "a download");
   memory::require_host("the destination", target);
   memory::require_range("the source", stream.device, source, size);
   bool waits = !is_pinned(target, size);

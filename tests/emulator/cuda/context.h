@@ -27,6 +27,8 @@ namespace emulator::cuda {
   X(CUDA_ERROR_LAUNCH_FAILED, 719, "unspecified launch failure")                         \
   X(CUDA_ERROR_NOT_SUPPORTED, 801, "operation not supported")                            \
   X(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 803, "the driver and its kernel module differ")   \
+  X(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, 900, "not permitted while capturing")         \
+  X(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, 901, "the capture failed earlier")            \
   X(CUDA_ERROR_UNKNOWN, 999, "unknown error")
 
 enum DriverStatus {

@@ -25,6 +25,8 @@ namespace emulator::hip {
   X(hipErrorLaunchOutOfResources, 701, "too many resources requested for launch")         \
   X(hipErrorLaunchFailure, 719, "unspecified launch failure")                             \
   X(hipErrorNotSupported, 801, "operation not supported")                                 \
+  X(hipErrorStreamCaptureUnsupported, 900, "not permitted while capturing")               \
+  X(hipErrorStreamCaptureInvalidated, 901, "the capture failed earlier")                  \
   X(hipErrorUnknown, 999, "unknown error")
 
 enum Status {
