@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from .programs.judging import check, difference, fusing, run, same_values
-from .programs.writing import STATEMENTS, Vocabulary, write_program
+from .programs.writing import Vocabulary, write_program
 
 pytestmark = [pytest.mark.pooled, pytest.mark.filterwarnings("ignore:Setting the shape")]
 
@@ -25,10 +25,9 @@ PLAIN = Vocabulary(
     ranks=(1,),
     dtypes=("float32",),
     terms=("twice", "viewed"),
-    statements=tuple(kind for kind in STATEMENTS if kind not in ("masked", "scatter")),
     operators=("+",),
     broadcasting=False,
-)
+).without("masked", "scatter")
 
 
 @pytest.fixture
@@ -62,7 +61,7 @@ def test_many_plain_programs_under_the_policy(seeds):
 @pytest.mark.composed
 @pytest.mark.parametrize("mode", ["policy", "insisted"])
 def test_programs_running_at_once(mode, seeds):
-    vocabulary = PLAIN._replace(statements=tuple(k for k in PLAIN.statements if k != "unfused"))
+    vocabulary = PLAIN.without("unfused", "starve")  # which would change things for all of them
     programs = [write_program(seed, vocabulary).lines for seed in seeds(cpu=100, gpu=16)]
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1e-5)

@@ -29,7 +29,9 @@ class World:
 
     def __init__(self, xp):
         self.xp, self.seen, self.streams, self.threads = xp, [], {}, {}
-        verbs = "data see evaluate synchronize record_event stream unfused in_thread together"
+        verbs = (
+            "data see evaluate starve synchronize record_event stream unfused in_thread together"
+        )
         self.names = {verb: getattr(self, verb) for verb in verbs.split()}
         outsider = HostOutsider if xp is np else Outsider
         self.names.update(xp=xp, np=np, refused=pytest.raises, Outsider=outsider)
@@ -59,6 +61,17 @@ class World:
         if self.xp is ga:
             ga.evaluate(*arrays)
             assert not any(array._is_pending for array in arrays)
+
+    def starve(self, room, *arrays):
+        """Ask for what is pending when there may be no memory for it. That must spoil nothing."""
+        if self.xp is ga:
+            before = ga.memory.stats()
+            ga.memory.set_limit(before.used + room)
+            try:
+                with contextlib.suppress(ga.OutOfMemoryError):
+                    ga.evaluate(*arrays)
+            finally:
+                ga.memory.set_limit(before.limit)
 
     def synchronize(self):
         if self.xp is ga:

@@ -12,7 +12,7 @@ TERMS = """arithmetic arithmetic quotient unary transcendental extreme mask wher
     roll twice viewed copied reduction product many_axes""".split()  # noqa: SIM905
 STATEMENTS = """define define redefine view drop look assign assign in_place in_place into masked
     scatter reshape_in_place loop chain gram refuse export outside lend evaluate wait stream thread
-    together unfused""".split()  # noqa: SIM905
+    together unfused starve""".split()  # noqa: SIM905
 DTYPES = ["float32"] * 4 + ["float64", "float16", "complex64", "int32", "int64", "uint8", "bool"]
 
 
@@ -29,6 +29,9 @@ class Vocabulary(NamedTuple):
     broadcasting: bool = True
     inexact: bool = True
     length: int = 10
+
+    def without(self, *kinds):
+        return self._replace(statements=tuple(k for k in self.statements if k not in kinds))
 
     @staticmethod
     def some_of(choices, random, always):
@@ -261,6 +264,10 @@ class Writer(Terms):
 
     def evaluate(self):
         return f"evaluate({', '.join({self.array().text: 0 for _ in range(2)})})"
+
+    def starve(self):
+        arrays = self.random.sample(self.arrays, len(self.arrays))
+        return f"starve({self.pick([0, 0, 512, 1024])}, {', '.join(arrays)})"
 
     def wait(self):
         return self.pick(["synchronize()", "record_event()"])
