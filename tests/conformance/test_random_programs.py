@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from .programs.judging import check, difference, fusing, run, same_values
-from .programs.writing import Vocabulary, write_program
+from .programs.writing import STATEMENTS, Vocabulary, write_program
 
 pytestmark = [pytest.mark.pooled, pytest.mark.filterwarnings("ignore:Setting the shape")]
 
@@ -19,6 +19,16 @@ PARTS = 8
 ANYTHING = Vocabulary()
 # Large enough for the vector and tiled kernels.
 LARGE = Vocabulary(sizes=(66, 68, 80), ranks=(2,), length=6)
+# From a megabyte on, what is stored goes by its bytes, and what is kept alive is counted.
+HUGE = Vocabulary(sizes=(520,), ranks=(2,), dtypes=("float32", "float64"), inexact=False)
+INDEXING = Vocabulary(
+    ranks=(1, 1, 2),
+    dtypes=("int64", "int64", "int32"),
+    terms=("viewed", "copied", "roll"),
+    statements=(*STATEMENTS, *("positions", "pick_by_index") * 8),
+    operators=("+", "-"),
+    length=14,
+)
 # Unfused, these need only a handful of kernels, so their order and their streams come cheap.
 PLAIN = Vocabulary(
     sizes=(6,),
@@ -27,7 +37,7 @@ PLAIN = Vocabulary(
     terms=("twice", "viewed"),
     operators=("+",),
     broadcasting=False,
-).without("masked", "scatter")
+).without("masked", "scatter", "positions", "pick_by_index")
 
 
 @pytest.fixture
@@ -51,6 +61,18 @@ def test_programs_of_every_kind(part, seeds):
 def test_programs_on_larger_arrays(part, seeds):
     for seed in seeds(part, 2, cpu=100, gpu=16):
         check(write_program(seed, LARGE))
+
+
+@pytest.mark.composed
+def test_programs_on_arrays_of_megabytes(seeds):
+    for seed in seeds(cpu=10, gpu=6):
+        check(write_program(seed, HUGE))
+
+
+@pytest.mark.composed
+def test_programs_that_change_their_indices(seeds):
+    for seed in seeds(cpu=200, gpu=12):
+        check(write_program(seed, INDEXING), ("off", "policy"))
 
 
 def test_many_plain_programs_under_the_policy(seeds):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import gpuarray as ga
+from gpuarray._core import bounds
 
 from .outsiders import HostOutsider, Outsider
 
@@ -22,6 +23,14 @@ def values(seed, shape, dtype):
     """Small and whole, so that sums of them are exact."""
     parts = np.random.default_rng(seed).integers(0 if dtype[0] in "ub" else -3, 4, (2, *shape))
     return np.asarray(parts[0] + 1j * parts[1] if dtype[0] == "c" else parts[0]).astype(dtype)
+
+
+def require_true_notes(array, host):
+    """A false one might go unseen until it let a kernel stray, or let two threads race."""
+    if (known := bounds.known_range(array)) and host.size:
+        assert known[0] <= host.min() <= host.max() <= known[1], f"{host} is noted as in {known}"
+    if bounds.is_distinct(array):
+        assert np.unique(host).size == host.size, f"{host} is noted as distinct"
 
 
 class World:
@@ -55,7 +64,12 @@ class World:
         return host if self.xp is np else ga.asarray(host)
 
     def see(self, *arrays):
-        self.seen += [x.get() if type(x) is ga.ndarray else np.array(x) for x in arrays]
+        for array in arrays:
+            if type(array) is ga.ndarray:
+                self.seen.append(array.get())
+                require_true_notes(array, self.seen[-1])
+            else:
+                self.seen.append(np.array(array))
 
     def evaluate(self, *arrays):
         if self.xp is ga:

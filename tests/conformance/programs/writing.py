@@ -12,7 +12,7 @@ TERMS = """arithmetic arithmetic quotient unary transcendental extreme mask wher
     roll twice viewed copied reduction product many_axes""".split()  # noqa: SIM905
 STATEMENTS = """define define redefine view drop look assign assign in_place in_place into masked
     scatter reshape_in_place loop chain gram refuse export outside lend evaluate wait stream thread
-    together unfused starve""".split()  # noqa: SIM905
+    together unfused starve positions pick_by_index""".split()  # noqa: SIM905
 DTYPES = ["float32"] * 4 + ["float64", "float16", "complex64", "int32", "int64", "uint8", "bool"]
 
 
@@ -203,6 +203,41 @@ class Writer(Terms):
         require(target.value.ndim and len(target.value) > 1 and target.kind != "b")
         forms = ["{}[[1, 0]] = 3", "xp.add.at({}, [0, 1, 0], 1)", "{0}[[0, 1]] = {0}[[1, 0]] + 1"]
         return self.pick([*forms, "{}.fill(2)"]).format(target.text)
+
+    def positions(self):
+        """Integers whose range is noted, or a mask. Later statements may make a note untrue."""
+        vector, size = self.part(self.array(), self.shape[:1]), self.shape[0]
+        require(vector.value.ndim == 1 and vector.kind != "c" and self.rounds_as_numpy)
+        forms = [
+            f"xp.arange({size})",
+            f"xp.arange({size - 1}, -1, -1)",
+            "{}.argsort(kind='stable')",
+        ]
+        forms += [f"xp.arange({size}).searchsorted({{}})", "xp.flatnonzero({0} == {0})"]
+        term = self.apply(self.pick([*forms, "({} > 0)"]), vector)
+        require(term.value.size)
+        return f"{self.new_name()} = {term.text}"
+
+    def pick_by_index(self):
+        index = self.array(lambda value: value.dtype.kind in "ib" and value.ndim == 1)
+        index = self.any_part(index) if self.chance(0.3) else index
+        a, i = self.array(lambda value: value.ndim), index.text
+        require(self.rounds_as_numpy)
+        try:
+            picked = a.value[index.value]
+        except IndexError:
+            return f"with refused(IndexError): {a.text}[{i}]"
+        forms = [f"see({a.text}[{i}])"] + [f"{self.new_name()} = {a.text}[{i}]"] * bool(picked.size)
+        if (
+            a.value.flags.writeable
+            and a.kind != "b"
+            and not np.may_share_memory(a.value, index.value)
+        ):
+            forms += [f"{a.text}[{i}] = data({self.count}, {picked.shape}, '{a.value.dtype}')"] * 2
+        if index.kind == "i" and index.value.min() >= 0:
+            forms.append(f"see(xp.bincount({i}, minlength=4))")
+        line = self.pick(forms)
+        return self.pick([line, f"for _ in range(3): {line}"])  # notes come from repeated use
 
     def reshape_in_place(self):
         """On a new array, whose layout is certain, but after it has been read."""
