@@ -30,7 +30,7 @@ class GpuSolver(Solver):
 
     def take_session(self, stream):
         if (recorder := current_recorder()) is not None:
-            recorder.spoil("calls the solver library, which works on the host too", True)
+            recorder.spoil("calls the solver library", True)
         try:
             return self._idle[stream].pop()
         except LookupError:

@@ -38,7 +38,7 @@ class Captures:
         self._failures: list[str] = []
 
     def on_miss(self, key: tuple[int, ...], bases: list[int]) -> list[Executable | None] | None:
-        """A graph for each segment that has steps, or None if this call is to launch them singly."""
+        """A graph for each segment that has steps, or None to launch them singly this time."""
         if len(self._failures) >= _MOST_FAILURES:
             reason = f"A graph cannot be captured: {self._failures[-1]}."
             report_fallback(reason, "Its calls are launched one by one.")

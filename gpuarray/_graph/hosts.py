@@ -35,6 +35,7 @@ class Uploads:
         new = [self.replace(item, depth + 1) for item in old]
         if all(a is b for a, b in zip(old, new, strict=True)):
             return value
+        copy: Any
         if type(value) is dict:
             copy = dict(zip(value, new, strict=True))
         else:

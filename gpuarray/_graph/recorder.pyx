@@ -199,7 +199,7 @@ cdef class Recorder:
         with self.lock:
             region = self.locate(address)
             if any(values) or not region.is_new:
-                return self.spoil("takes a path that depends on its data")
+                return self.spoil("takes a path that depends on its data", allow_reads=True)
             offset = address - region.span.low
             self.tape.append(Check(region.slot, offset, len(values), error, message))
 

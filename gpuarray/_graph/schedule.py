@@ -56,10 +56,16 @@ class Schedule:
                 entries.append(entry)
                 continue
             target, offset, data = entry
-            if target and (target.kind, target.writes, target.nbytes) == ("temporary", 1, len(data)):
+            if target and (target.kind, target.writes, target.nbytes) == (
+                "temporary",
+                1,
+                len(data),
+            ):
                 constant, target.kind = target, "constant"
             else:
-                constant = Slot("constant", len(data), (offset + (target.skew if target else 0)) % 16)
+                constant = Slot(
+                    "constant", len(data), (offset + (target.skew if target else 0)) % 16
+                )
                 places: Places = ((0, constant), (1, target)) if target else ((0, constant),)
                 entries.append(Step(Copies(context, [len(data)]), [0, offset], places, not target))
             self._hold(constant)

@@ -170,7 +170,9 @@ class Surroundings:
             self._holders.append((function, set()))
         for name in names.globals & function.__globals__.keys():
             self._watch(name, function.__globals__.get, name, _MISSING)
-        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        for name, cell in zip(
+            function.__code__.co_freevars, function.__closure__ or (), strict=True
+        ):
             self._watch(name, _contents_of_cell, cell)
 
     def _visit_attributes(self, holder: Any, done: set[str]) -> None:
@@ -224,7 +226,9 @@ def _plain(state: Any) -> Any:
 
 @lru_cache(maxsize=1024)
 def _names_in(code: CodeType) -> Names:
-    variables, attributes, loads = set(), set(), Counter[object]()
+    variables: set[str] = set()
+    attributes: set[str] = set()
+    loads = Counter[object]()
     for instruction in dis.get_instructions(code):
         operation, name = instruction.opname, instruction.argval
         if isinstance(name, CodeType):

@@ -9,6 +9,7 @@ class Queue:
     context: Context
     stream: int
     recorder: Any
+    def __init__(self, context: Context, stream: int) -> None: ...
     def twin(self, recorder: Any) -> Queue: ...
 
 class Context:

@@ -38,6 +38,13 @@ def _lacking(a: ndarray) -> str | None:
     return None
 
 
+def _leave_kernels(a: ndarray) -> str | None:
+    """The host steers the library's routes, so no graph can repeat them. Returns `_lacking`."""
+    if (recorder := a._context.queue().recorder) is not None:
+        recorder.spoil("factors a matrix so large that the host takes part", allow_reads=True)
+    return _lacking(a)
+
+
 def _offers(a: ndarray, routine: Extra) -> bool:
     return not _lacking(a) and routine in a._context.backend.solver().extras
 
@@ -67,7 +74,7 @@ def solve(a: ndarray, b: ndarray | None, x: ndarray) -> Outcome:
     """`b` is the identity if it is None. The solution of a singular system is not finite."""
     if _teams.serves("lu", a):
         return _teams.run("lu", x.shape[2], a, b, x)
-    if reason := _lacking(a):
+    if reason := _leave_kernels(a):
         if b is None:
             # One by one, so that a singular matrix spoils only its own inverse.
             pairs = zip(a, x, strict=True)
@@ -79,7 +86,7 @@ def solve(a: ndarray, b: ndarray | None, x: ndarray) -> Outcome:
 def determinant(a: ndarray, value: ndarray, logarithm: ndarray | None) -> None:
     if _teams.serves("lu", a):
         _teams.start("lu", 0, a, None, value, logarithm)
-    elif reason := _lacking(a):
+    elif reason := _leave_kernels(a):
         function = np.linalg.det if logarithm is None else np.linalg.slogdet
         _on_host(reason, function, (a,), value, logarithm)
     else:
@@ -93,7 +100,7 @@ def cholesky(a: ndarray, factor: ndarray) -> Outcome:
     )
     if not together and _teams.serves("cholesky", a):
         return _teams.run("cholesky", 0, a, None, factor)
-    if reason := _lacking(a):
+    if reason := _leave_kernels(a):
         return _on_host(reason, np.linalg.cholesky, (a,), factor)
     return _library.cholesky(a, factor, together)
 
@@ -107,7 +114,7 @@ def qr(
         return
     if _teams.serves("qr", _widened(a, k)):
         _teams.start("qr", k, a, None, q, r, tau)
-    elif reason := _lacking(a):
+    elif reason := _leave_kernels(a):
         if tau is None:
             mode = {0: "r", a.shape[1]: "complete"}.get(k, "reduced")
             _on_host(reason, np.linalg.qr, (a, mode), q, r)
@@ -125,7 +132,7 @@ def eigh(a: ndarray, values: ndarray, vectors: ndarray | None) -> Outcome:
     leave = a.shape[1] > _LARGEST_TEAM_EIGH and _offers(a, "syev_batched")
     if not leave and _teams.serves("eigh", a):
         return _teams.run("eigh", 0, a, None, values, vectors)
-    if reason := _lacking(a):
+    if reason := _leave_kernels(a):
         function: Any = np.linalg.eigvalsh if vectors is None else np.linalg.eigh
         return _on_host(reason, function, (a,), values, vectors)
     return _spectra.eigh(a, values, vectors)
@@ -141,7 +148,7 @@ def svd(a: ndarray, values: ndarray, u: ndarray | None, vh: ndarray | None) -> O
         return _teams.run("svd", k, a, None, values, u, vh)
     if m > n:
         return _svd_of_triangle(a, values, u, vh)
-    if reason := _lacking(a):
+    if reason := _leave_kernels(a):
         return _on_host(reason, np.linalg.svd, (a, False, u is not None), u, values, vh)
     return (_svd_by_embedding if n in _EMBEDDED_SVD else _spectra.svd)(a, values, u, vh)
 
@@ -192,12 +199,13 @@ def _svd_of_triangle(a: ndarray, values: ndarray, u: ndarray | None, vh: ndarray
 def eig(a: ndarray, values: ndarray, vectors: ndarray | None) -> Outcome:
     if _teams.serves("eig", a):
         return _teams.run("eig", 0, a, None, values, vectors)
+    reason = _leave_kernels(a)
     if _offers(a, "geev"):
         if a.dtype.kind != "c" or not _has_cycle(a):
             return _spectra.eig(a, values, vectors)
         if a.shape[1] <= _LARGEST_TEAM_CYCLE:
             return _teams.run("eig", 0, a, None, values, vectors)
-    reason = _lacking(a) or (
+    reason = reason or (
         f"The linear algebra library of {a.device} cannot find this large matrix's eigenvalues."
     )
     function: Any = np.linalg.eigvals if vectors is None else np.linalg.eig

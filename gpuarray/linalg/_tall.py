@@ -28,6 +28,7 @@ def serves(a: ndarray, k: int) -> bool:
         k <= n <= min(_CHUNKS[-1] * TALL_LANES, _WIDEST_ROW // a.itemsize)
         and m >= max(2 * n, _FEWEST_ROWS * count**2)
         and "own_routes" in a._context.capabilities.shortcuts
+        and a._context.queue().recorder is None  # the host decides how many passes to make
     )
 
 
@@ -48,16 +49,16 @@ def _factor(x: ndarray, q: ndarray | None, r: ndarray, signed: bool) -> bool:
     target = q
     for done in range(_MOST_PASSES):
         gram = multiply(adjoint(x), x, None, None, "auto")
-        words = [gram, divisor, report, n, done == 0, signed, x, *x.strides, r, *r.strides]
-        launch(factor, 1, (divisor, report, r), words)
+        words = (gram, divisor, report, n, done == 0, signed)
+        launch(factor, 1, (divisor, report, r), (*words, x, *x.strides, r, *r.strides))
         progress = report.item()
         if progress == Progress.HOPELESS:
             return False
         if progress == Progress.NEARER or q is not None:
             if target is None:
                 target = new_array(context, x.shape, dtype)
-            words = [divisor, m, n, x, *x.strides, target, *target.strides]
-            launch(context.kernel(DivideRowsSpec(dtype, chunks, rows)), blocks, target, words)
+            divide = context.kernel(DivideRowsSpec(dtype, chunks, rows))
+            launch(divide, blocks, target, (divisor, m, n, x, *x.strides, target, *target.strides))
             x = target
         if progress == Progress.ORTHONORMAL:
             return True

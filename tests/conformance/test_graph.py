@@ -183,13 +183,17 @@ def test_seeding_between_calls_repeats_the_numbers():
 
 def test_each_shape_type_and_layout_has_a_recording(rng):
     step, runs = counted(lambda x: x * 2 + x.sum())
-    views = [lambda x: x, lambda x: x[:2], lambda x: x.T, lambda x: x[::-1, 1::2], lambda x: x[:0]]
+    views = [lambda x: x, lambda x: x[:2], lambda x: x.T, lambda x: x[::-1, 1::2]]
     views += [lambda x: x.astype("int32"), lambda x: x[1, 1, ...]]
     for view in views * 3:
         host = whole(rng, 4, 6)
         expected = view(host) * 2 + view(host).sum()
         assert_equal(step(view(ga.asarray(host))), expected)
     assert_ran(runs, len(views), 3 * len(views))
+
+
+def test_an_empty_argument(rng):
+    assert_replays(lambda x, y: y + x.sum(), lambda: [whole(rng, 0, 3), whole(rng, 3)], CALLS)
 
 
 def test_nested_arguments_and_results(rng):
@@ -511,6 +515,8 @@ def test_a_replay_checks_its_indices():
         with pytest.raises(IndexError, match="out of bounds"):
             step(x, ga.asarray([3]))
         step(x, ga.asarray([1]))
+    with pytest.raises(IndexError, match="out of bounds"):
+        ga.graph(lambda x, index: x[index])(x, ga.asarray([3]))  # while recording, too
     assert x.tolist() == [2, 0, 4]
 
 

@@ -1,0 +1,3 @@
+from gpuarray._gpu.graphs import GraphLibrary
+
+class CudaGraphs(GraphLibrary): ...

@@ -1,0 +1,9 @@
+from typing import Any
+
+from gpuarray._graph.arguments import Call
+from gpuarray._graph.recorder import Recorder
+
+class Results:
+    def __init__(self, result: object, recorder: Recorder) -> None: ...
+    def are_kept(self, recorder: Recorder) -> bool: ...
+    def restore(self, call: Call) -> Any: ...
