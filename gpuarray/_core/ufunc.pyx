@@ -253,6 +253,8 @@ cdef class ufunc(Elementwise):
     def outer(self, A, B, /, **kwargs):
         if self.nin != 2:
             raise ValueError("outer product only supported for binary functions")
+        if not dtypes.BEFORE_NUMPY_2_6 and not {type(A), type(B)}.isdisjoint((int, float, complex)):
+            return self(A, B, **kwargs)  # the number takes the array's type
         A, B = as_arrays(A, B, beside=kwargs.get("out"))
         return self(A._view(A.shape + (1,) * B.ndim, A.strides + (0,) * B.ndim), B, **kwargs)
 
@@ -275,7 +277,8 @@ cdef class ufunc(Elementwise):
         if self.nin != 2:
             raise ValueError(f"{method} only supported for binary functions")
         if self.nout != 1:
-            raise ValueError(f"{method} only supported for functions returning a single value")
+            error = ValueError if dtypes.BEFORE_NUMPY_2_6 else TypeError
+            raise error(f"{method} only supported for functions returning a single value")
         return self.__name__
 
 

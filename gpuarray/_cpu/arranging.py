@@ -29,8 +29,9 @@ def _pad(spec: PadSpec, words: Words) -> None:
     shape, before, lengths, strides = zip(*[take(words, 4) for _ in range(ndim)][::-1], strict=True)
     unit = np.dtype(f"{'c' if spec.unit > 8 else 'u'}{spec.unit}")
     widths = [(b, n - b - inside) for n, b, inside in zip(shape, before, lengths, strict=True)]
-    options: dict[str, Any] = {} if mode else {"constant_values": scalar_in(slot, unit)}
-    padded = np.pad(array_at(source, unit, lengths, strides), widths, PAD_MODES[mode], **options)
+    options: dict[str, Any] = {"mode": PAD_MODES[mode]}
+    options |= {} if mode else {"constant_values": scalar_in(slot, unit)}
+    padded = np.pad(array_at(source, unit, lengths, strides), widths, **options)
     _vector(target, unit, padded.size).reshape(shape)[...] = padded
 
 

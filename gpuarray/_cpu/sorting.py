@@ -36,7 +36,7 @@ def _rank_keys(values: HostArray, flip: int) -> HostArray:
     """As in source/cuts.cuh."""
     bits = values.view(f"u{values.itemsize}")
     if values.dtype in EXACT:
-        return bits ^ np.int64(flip).astype(bits.dtype)
+        return np.asarray(bits ^ np.int64(flip).astype(bits.dtype))
     last = np.iinfo(bits.dtype).max
     keys = np.where(bits > last // 2, ~bits, bits | last // 2 + 1)
     keys[np.isnan(values)] = last

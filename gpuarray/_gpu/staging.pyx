@@ -1,7 +1,7 @@
 """Copies between ordinary host memory and a GPU, through pinned buffers.
 
-A lane is two pinned slots, so that the host copies one while the device copies the other. The caller
-drives one lane and threads drive the rest, each taking the next span of the array until none is left.
+A lane is two pinned slots, so that the host copies one while the device copies the other. The
+caller drives one lane and threads drive the rest, each taking the next span until none is left.
 An upload returns once its bytes are in slots. With no lane to be had, the copy is the plain one.
 """
 
@@ -156,7 +156,7 @@ cdef class Lane:
         return not failed(transfer, status, &self.api.record_event)
 
     cdef bint find_thread(self) noexcept:
-        if not self.has_thread and PyThread_start_new_thread(serve, <void*>self) != -1:
+        if not self.has_thread and <long>PyThread_start_new_thread(serve, <void*>self) != -1:
             Py_INCREF(self)  # the thread never ends
             self.has_thread = True
         return self.has_thread
@@ -229,7 +229,8 @@ cdef bint stage(StagingDevice device, Transfer* transfer) except -1:
     cdef size_t wanted = 1
     cdef list lanes = []
     if transfer.nbytes >= 2 * SHARE:
-        if is_pinned(device, transfer.host) and is_pinned(device, transfer.host + transfer.nbytes - 1):
+        last = transfer.host + transfer.nbytes - 1
+        if is_pinned(device, transfer.host) and is_pinned(device, last):
             return False
         wanted = min(transfer.nbytes // SHARE, WIDEST, <size_t>usable_cores())
     device.credit += transfer.nbytes + CALL_CREDIT

@@ -42,6 +42,20 @@ def _scale_parts(x: HostArray, s: HostArray) -> Any:
     return result
 
 
+def _log10(x: HostArray) -> Any:
+    """NumPy's float32 loop can miss the whole number that a power of ten should give."""
+    return np.log10(x, dtype=np.float64 if x.dtype == np.float32 else None)
+
+
+def _i0(x: HostArray) -> Any:
+    return np.where(np.isinf(x), abs(x), np.i0(x))  # NaN there before NumPy 2.6
+
+
+def _reciprocal(x: HostArray) -> Any:
+    """A complex zero has an infinite one, which NumPy's was not before 2.6."""
+    return np.where(x == 0, 1 / x, np.reciprocal(x)) if x.dtype.kind == "c" else np.reciprocal(x)
+
+
 def _gelu(x: HostArray) -> Any:
     return x / (1 + np.exp(-1.5957691216057308 * (x + 0.044715 * x * x * x)))
 
@@ -83,9 +97,11 @@ OPERATIONS: dict[str, Operation] = {
     **_ufuncs("bitwise", "bitwise_and bitwise_or bitwise_xor invert left_shift right_shift"),
     **_ufuncs("bitwise", "bitwise_count logical_and logical_or logical_xor logical_not"),
     **_ufuncs("maths", "fabs cbrt arctan2 copysign ldexp"),
-    **_ufuncs("maths division", "floor_divide remainder fmod reciprocal gcd lcm"),
+    **_ufuncs("maths division", "floor_divide remainder fmod gcd lcm"),
+    "reciprocal": Operation(_reciprocal, "maths division"),
     **_ufuncs("maths powers", "power float_power sqrt"),
-    **_ufuncs(_EXPONENTIALS, "exp exp2 expm1 log log2 log10 log1p logaddexp logaddexp2"),
+    **_ufuncs(_EXPONENTIALS, "exp exp2 expm1 log log2 log1p logaddexp logaddexp2"),
+    "log10": Operation(_log10, _EXPONENTIALS),
     **_ufuncs(_TRIGONOMETRY, "sin cos tan sinh cosh tanh degrees radians rad2deg deg2rad"),
     **_ufuncs(_INVERSES, "arcsin arccos arctan arcsinh arccosh arctanh"),
     **_ufuncs(_PARTS, "sign signbit heaviside floor ceil trunc rint nextafter spacing"),
@@ -100,7 +116,7 @@ OPERATIONS: dict[str, Operation] = {
     "where": Operation(np.where, "selection"),
     "nan_to_num": Operation(_nan_to_num, "selection"),
     "sine_ratio": Operation(lambda x: np.where(x, np.sin(x) / x, 1), f"{_TRIGONOMETRY} special"),
-    "i0": Operation(np.i0, f"{_TRIGONOMETRY} special"),
+    "i0": Operation(_i0, f"{_TRIGONOMETRY} special"),
     "scale_parts": Operation(_scale_parts, "scale_parts"),
     "cast": Operation(lambda x: x, "rounding"),
     # The rest serve products, on real floating values only.

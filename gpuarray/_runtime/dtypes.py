@@ -8,8 +8,9 @@ import numpy as np
 DType: TypeAlias = np.dtype[Any]
 HostArray: TypeAlias = np.ndarray[Any, DType]
 
-# NumPy 2.5 changed a few results, and programs expect those of the NumPy that they have.
+# NumPy's releases change a few results, and programs expect those of the NumPy that they have.
 BEFORE_NUMPY_2_5 = np.lib.NumpyVersion(np.__version__) < "2.5.0.dev0"
+BEFORE_NUMPY_2_6 = np.lib.NumpyVersion(np.__version__) < "2.6.0.dev0"
 
 BOOL: DType = np.dtype(np.bool)
 INT8: DType = np.dtype(np.int8)

@@ -7,7 +7,16 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from numpy.lib.array_utils import normalize_axis_index
 
-from gpuarray._runtime.dtypes import COMPLEX64, COMPLEX128, EXACT, FLOAT16, FLOAT32, FLOAT64, DType
+from gpuarray._runtime.dtypes import (
+    BEFORE_NUMPY_2_6,
+    COMPLEX64,
+    COMPLEX128,
+    EXACT,
+    FLOAT16,
+    FLOAT32,
+    FLOAT64,
+    DType,
+)
 from gpuarray._runtime.fallback import warn_caller
 
 Kind: TypeAlias = Literal["complex", "from real", "to real"]
@@ -98,6 +107,7 @@ def axes_and_lengths(kind: Kind, shape: Sequence[int], s: Any, axes: Any) -> lis
         if None in s:
             warn_caller("NumPy 2 deprecates None in `s`; give the length.", DeprecationWarning)
     if kind != "complex" and not s:
-        raise IndexError("a real transform needs at least one axis")
+        error = IndexError if BEFORE_NUMPY_2_6 else ValueError
+        raise error("a real transform needs at least one axis")
     asked = [(axis, shape[axis] if n == -1 else n) for axis, n in zip(axes, s, strict=True)]
     return asked if kind == "to real" else asked[::-1]

@@ -300,8 +300,8 @@ def test_i0(dtype):
     x = np.linspace(-1, 80, 500).astype(dtype)
     ratios = (x.astype(np.longdouble)[:, None] / (2 * np.arange(1, 200))) ** 2
     assert_close(ga.i0(x), (1 + np.cumprod(ratios, axis=1).sum(axis=1)).astype(dtype), ulps=5)
-    special = np.array([0, np.inf, np.nan, 1000], dtype)
-    assert_close(ga.i0(special), np.i0(special), ulps=2)
+    special = np.array([0, np.inf, -np.inf, np.nan, 1000], dtype)
+    assert_close(ga.i0(special), np.array([1, np.inf, np.inf, np.nan, np.inf], dtype), ulps=2)
 
 
 @pytest.mark.parametrize("dtype", [FLOATS[1], COMPLEX[1]], ids=str)

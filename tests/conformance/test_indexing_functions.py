@@ -5,6 +5,7 @@ import pytest
 
 import gpuarray as ga
 from gpuarray._routines import indexing
+from gpuarray._runtime.dtypes import BEFORE_NUMPY_2_6
 
 from .compare import assert_close, assert_equal, check, check_effect, check_error
 from .data import ALL_DTYPES, BFLOAT16, NUMPY_DTYPES, counting, is_inexact
@@ -281,7 +282,9 @@ def test_at_with_inexact_functions(name, rng):
 
 def test_at_rounds_and_wraps_after_each_update():
     check_effect("xp.add.at(h, [0] * 3000, 1)", h=np.zeros(1, np.float16))
-    check_effect("xp.add.at(b, [0, 0], 300); xp.maximum.at(b, [1], 256)", b=np.ones(2, np.uint8))
+    small = np.ones(2, np.uint8)
+    check_effect("xp.add.at(b, [0, 0], [300, 300]); xp.maximum.at(b, [1], [256])", b=small)
+    (check_effect if BEFORE_NUMPY_2_6 else check_error)("xp.add.at(b, [0, 0], 300)", b=small)
     check_effect("xp.maximum.at(n, [0, 0], [2**32, -1])", n=np.ones(2, np.int32))
 
 

@@ -41,7 +41,11 @@ def test_names_and_parameters_are_numpys():
     for name in set(np.linalg.__all__) - {"LinAlgError"}:
         ours, theirs = (inspect.signature(getattr(la, name)) for la in (ga.linalg, np.linalg))
         describe = [
-            [(p.name, p.kind, p.default) for p in s.parameters.values()] for s in (ours, theirs)
+            [
+                (p.kind is p.POSITIONAL_ONLY or p.name, p.kind, p.default)
+                for p in s.parameters.values()
+            ]
+            for s in (ours, theirs)
         ]
         assert describe[0] == describe[1], name
 

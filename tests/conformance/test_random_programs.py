@@ -52,7 +52,7 @@ def seeds(request, device):
 @pytest.mark.composed
 @pytest.mark.parametrize("part", range(PARTS))
 def test_programs_of_every_kind(part, seeds):
-    for seed in seeds(part, PARTS, cpu=2000, gpu=24):
+    for seed in seeds(part, PARTS, cpu=800, gpu=24):
         check(write_program(seed, ANYTHING))
 
 

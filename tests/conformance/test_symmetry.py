@@ -221,6 +221,7 @@ def test_a_users_kernel_may_write_through_an_address_that_it_kept(a, device):
 def test_the_source_is_not_kept_alive_nor_its_successor_taken_for_it():
     source = ga.ones((6, 6), "complex128")
     copy, address, alive = source.conj(), source._address, weakref.ref(source)
+    ga.evaluate(copy)
     used = ga.memory.stats().used
     del source
     assert alive() is None

@@ -218,6 +218,8 @@ def test_complex_arithmetic(dtype, rng):
 
     def check(name, part, actual):
         expected = reference(name, part, x, y).astype(dtype)
+        if name == "reciprocal":
+            expected[x == 0] = complex(np.inf, np.nan)  # as 1 / x; all NaN before NumPy 2.6
         if name in rounded:
             assert_close(actual, expected, 4)
         else:

@@ -95,6 +95,7 @@ def test_a_stack_is_one_call_too():
 @pytest.mark.parametrize("kind", ["dense", "row"])
 def test_accumulating_into_c_copies_nothing(kind):
     (x, weights), c = operands(kind), dense(M, N)
+    ga.gemm(x, weights.T, c, beta=2)  # the first call on a stream sets things up
     with emulator.recording() as calls:
         ga.gemm(x, weights.T, c, beta=2, out=c)
     (call,) = named(calls, WORK)

@@ -37,7 +37,7 @@ def test_a_compile_error_is_raised_and_not_cached(tmp_path):
         a = ga.asarray([1.0])
         with emulator.failing("nvrtcCompileProgram", 6):
             try:
-                a + a
+                ga.evaluate(a + a)
             except ga.DeviceError as error:
                 print(error)
         print((a + a).get())

@@ -100,7 +100,7 @@ def test_the_device_that_another_library_made_current_is_left_current():
             stream.record().synchronize()
             for name in ["hipModuleLaunchKernel", "hipSetDevice"]:
                 with emulator.failing(name, 999), pytest.raises(ga.DeviceError, match=name):
-                    a + a
+                    ga.evaluate(a + a)
             ga.memory.release()
         assert runtime.hipGetDevice(ctypes.byref(current)) == 0
 

@@ -43,10 +43,10 @@ def test_whatever_takes_device_memory_is_retried_when_there_was_none():
 def test_no_error_is_left_for_hipblas_to_find():
     a = operand(16, 16)
     with ga.Stream() as stream:
-        a + a
+        ga.evaluate(a + a)
         assert not stream.record().done
         assert_is_product(a @ a, a, a)
-        a + a
+        ga.evaluate(a + a)
         assert not stream.done
         assert_is_product(a @ a, a, a)
     with pytest.raises(ga.OutOfMemoryError):
@@ -59,7 +59,7 @@ def test_a_compile_error_is_raised_with_its_whole_log(tmp_path):
         import gpuarray as ga
         from gpuarray._kernels import render
         render._read = lambda name: "#error the last word"
-        ga.asarray([1.0]) + 1
+        ga.evaluate(ga.asarray([1.0]) + 1)
     """
     settings = {"GPUARRAY_CACHE_DIR": str(tmp_path)}
     error = emulator.run(script, env=settings, check=False, **WAVE64).stderr

@@ -54,7 +54,7 @@ def eager_switching():
 def test_all_work_goes_to_the_current_stream(expression):
     names, stream = {"ga": ga, "a": operand(16, 16)}, ga.Stream()
     with stream, emulator.recording() as calls:
-        eval(expression, names)
+        ga.evaluate(eval(expression, names))
     assert {call.stream for call in named(calls, WORK)} == {handle_of(stream)}
 
 
@@ -64,6 +64,7 @@ def test_a_new_thread_gets_a_context_and_its_own_current_stream(expression):
     expected = ga.asnumpy(eval(expression, names))
     with ga.Stream(), emulator.recording() as calls:
         result = in_new_thread(lambda: eval(expression, names))
+        in_new_thread(lambda: ga.evaluate(result))
     assert {call.stream for call in named(calls, WORK)} == {0}
     np.testing.assert_array_equal(ga.asnumpy(result), expected)
 

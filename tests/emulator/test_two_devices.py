@@ -83,7 +83,7 @@ def test_the_context_that_another_library_made_current_is_left_current():
                 ga.matmul(a, a, precision=precision).sum().get()
             stream.record().synchronize()
             with emulator.failing("cuLaunchKernel", 999), pytest.raises(ga.DeviceError):
-                a + a
+                ga.evaluate(a + a)
             ga.memory.release()
         return before, current_context()
 

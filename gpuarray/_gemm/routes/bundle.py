@@ -46,8 +46,8 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         def run(a: ndarray, b: ndarray, result: ndarray, terms: object) -> None:
             parts = new_array(context, splits * outputs, FLOAT64) if scratch else result
             a, b = (a, b) if on_left else (b, a)
-            arguments = (a, *words[0], b, *words[1], parts, *rest)
-            launch(context.kernel(spec), tiles * splits, parts, arguments)
+            kernel = context.kernel(spec)
+            launch(kernel, tiles * splits, parts, (a, *words[0], b, *words[1], parts, *rest))
             if scratch:
                 # Enough lanes for an output that each loads its parts in a few turns.
                 seats = max(THREADS >> (splits // 16).bit_length(), 8)

@@ -41,6 +41,7 @@ INLINE T op_fmod(T x, T y) { return y == 0 || (is_signed<T> && y == (T)-1) ? 0 :
 template <class T>
 INLINE T op_reciprocal(T x) {
   if constexpr (is_complex<T>) {
+    if (x.real == 0 && x.imag == 0) return {1 / magnitude(x.real), x.imag / x.real};  // as 1 / x
     if (magnitude(x.real) >= magnitude(x.imag)) {
       const auto ratio = x.imag / x.real, divisor = x.real + x.imag * ratio;
       return {1 / divisor, -ratio / divisor};

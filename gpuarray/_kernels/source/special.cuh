@@ -31,6 +31,7 @@ INLINE R op_i0(R x) {
   }
   R sum = 1;
   const R inverse = 1 / x;
+  if (inverse == 0) return x;
 #pragma unroll
   for (int k = SINGLE ? 13 : 26; k > 0; k--) {
     sum = maths::multiply_add(sum, inverse * ((R)((2 * k - 1) * (2 * k - 1)) / (8 * k)), (R)1);

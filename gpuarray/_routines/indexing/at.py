@@ -17,7 +17,7 @@ from gpuarray._routines import ufuncs
 from gpuarray._routines.copying import check_cast
 from gpuarray._routines.indexing.arguments import Index, require_array, require_writeable
 from gpuarray._routines.indexing.subscripts import parse, picks_of, plain_picks
-from gpuarray._runtime.dtypes import INTEGERS, DType, host_array
+from gpuarray._runtime.dtypes import BEFORE_NUMPY_2_6, INTEGERS, DType, host_array
 
 # Their low bits depend only on their operands' low bits.
 _MODULAR = {"add", "subtract", "bitwise_and", "bitwise_or", "bitwise_xor"}
@@ -30,7 +30,8 @@ def ufunc_at(name: str, a: ndarray, indices: Any, b: Any = None) -> None:
         raise ValueError(f"{name}.at takes {'a' if b is None else 'no'} second operand")
     require_writeable(a)
     common_context(a, b)
-    # Unlike a call, `at` gives a Python number its default type.
+    if type(b) in (int, float, complex) and not BEFORE_NUMPY_2_6:  # before, it had its default type
+        b = host_array(b, function.resolve_dtypes((a.dtype, type(b), None))[1])
     operands: list[Index] = [] if b is None else [b if type(b) is ndarray else host_array(b)]
     view, picks = a, plain_picks(a, indices)
     if picks is None:

@@ -94,7 +94,8 @@ def setitem(a: ndarray, index: Any, value: Any) -> None:
 def plain_picks(a: ndarray, index: Any) -> Picks | None:
     """The usual index needs no parsing: integer arrays of ours, side by side, among bare colons."""
     items = index if type(index) is tuple else (index,)
-    context, indices, first = a._context, [], 0
+    indices: list[ndarray] = []
+    context, first = a._context, 0
     for axis, item in enumerate(items):
         if type(item) is ndarray:
             usual = item.dtype in INTEGERS and item.ndim and item._context is context
