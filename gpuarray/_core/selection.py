@@ -44,11 +44,12 @@ def partitioned_rows(source: ndarray, rank: int, *, indexed: bool) -> ndarray:
     """The values, or their indices, with each side of `rank` in its first order."""
     context, length = source._context, source.shape[-1]
     rows = source.size // length
+    value, flip = Ordering.of(source.dtype, False)
+    kernel, _ = context.kernels_for(PartitionSpec(value), SelectSpec(value, False))
     cuts = new_array(context, (rows, 3), UINT64)
     _select(source, cuts, [rank], quantiles=False)
 
-    value, flip = Ordering.of(source.dtype, False)
-    kernel, split = context.kernel(PartitionSpec(value)), _split(context, rows, length)
+    split = _split(context, rows, length)
     blocks, sizes = rows * split.chunks, (flip, rows, length, *split)
     tallies: ndarray | int = 0
     if split.chunks > 1:

@@ -135,10 +135,12 @@ def _plan_radix(
     steps = ceiling_divide(length, ceiling_divide(to_fill, rows) * _COUNTING_STEP)
     chunk = min(steps * _COUNTING_STEP, _LONGEST_CHUNK)
     chunks = ceiling_divide(length, chunk)
-    counting = context.kernel(CountDigitsSpec(value, counter))
+    counting, moving = context.kernels_for(
+        CountDigitsSpec(value, counter), RadixPassSpec(value, counter, position, indexed, *tile)
+    )
     return _ByRadix(
         counting=_Launch(counting, rows * chunks, (flip, rows, length, chunk, chunks)),
-        kernel=context.kernel(RadixPassSpec(value, counter, position, indexed, *tile)),
+        kernel=moving,
         blocks=min(rows * tiles, context.capabilities.multiprocessors * tile.resident),
         threads=tile.block,
         flip=flip,

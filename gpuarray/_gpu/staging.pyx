@@ -31,21 +31,16 @@ cdef:
     size_t SLOT = 1 << 20
     size_t MOST_LANES = 16  # of a device
     size_t WIDEST = 12  # the lanes of one transfer
-    size_t SHARE = 1 << 19  # the least that is worth waking a thread for
+    # The least that is worth waking a thread for. A download also has new pages to fault in.
+    size_t UPLOAD_SHARE = 2 << 20
+    size_t DOWNLOAD_SHARE = 1 << 20
     size_t LEAST_SPAN = 1 << 18
-    size_t LEAST_HALF = 1 << 16
-    size_t LANE_PRICE = 8 << 20
-    size_t CALL_CREDIT = 1 << 18
+    size_t LEAST_HALF = 1 << 16  # of a download that is worth overlapping with its own copy
+    size_t LANE_PRICE = 8 << 20  # bytes copied, for each lane that is pinned
+    size_t CALL_CREDIT = 1 << 18  # what a call counts for, beside its bytes
     size_t ROUND = 1 << 29  # between looks for Ctrl-C
     size_t SPINS = 4000
-    size_t POPULATE = 0
-    size_t PLAIN = 0
-
-
-def tune(widest=12, share=1 << 19, span=1 << 18, half=1 << 16, spins=4000, populate=0, plain=0):
-    global WIDEST, SHARE, LEAST_SPAN, LEAST_HALF, SPINS, POPULATE, PLAIN
-    WIDEST, SHARE, LEAST_SPAN, LEAST_HALF = widest, share, span, half
-    SPINS, POPULATE, PLAIN = spins, populate, plain
+    int MADV_POPULATE_WRITE = 23  # from Linux 5.14; earlier ones refuse it, harmlessly
 
 
 cdef struct Transfer:
@@ -143,8 +138,8 @@ cdef class Lane:
             )
             if failed(transfer, status, &self.api.download) or not self.mark(transfer, slot):
                 return
-        if POPULATE:
-            madvise(<void*>(<size_t>host & ~4095), nbytes, 23)
+        # While the device copies. One call makes the pages faster than a fault for each.
+        madvise(<void*>(<size_t>host & ~4095), nbytes, MADV_POPULATE_WRITE)
         for slot in range(2):
             status = self.api.synchronize_event(self.events[slot])
             if failed(transfer, status, &self.api.synchronize_event):
@@ -209,7 +204,7 @@ cdef int copy(
         transfer = Transfer(upward, address, <char*>host, size, <void*>stream, 0, 0, 0, 0, NULL)
         previous = device.enter()
         try:
-            staged = not PLAIN and stage(device, &transfer)
+            staged = stage(device, &transfer)
         finally:
             device.leave(previous)
         device.check(transfer.status, transfer.function)
@@ -226,13 +221,13 @@ cdef int copy(
 cdef bint stage(StagingDevice device, Transfer* transfer) except -1:
     """Returns False if the transfer is left for the plain copy."""
     cdef Lane lane
-    cdef size_t wanted = 1
+    cdef size_t wanted = 1, share = UPLOAD_SHARE if transfer.upward else DOWNLOAD_SHARE
     cdef list lanes = []
-    if transfer.nbytes >= 2 * SHARE:
+    if transfer.nbytes >= SLOT:
         last = transfer.host + transfer.nbytes - 1
         if is_pinned(device, transfer.host) and is_pinned(device, last):
             return False
-        wanted = min(transfer.nbytes // SHARE, WIDEST, <size_t>usable_cores())
+        wanted = min(transfer.nbytes // share or 1, WIDEST, <size_t>usable_cores())
     device.credit += transfer.nbytes + CALL_CREDIT
     try:
         while <size_t>len(lanes) < wanted:

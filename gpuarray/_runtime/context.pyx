@@ -1,6 +1,7 @@
 """A backend with what is built on it once for all vendors: its pool, streams and kernels."""
 
 import gc
+import threading
 from contextvars import ContextVar
 from itertools import count
 
@@ -11,6 +12,13 @@ from gpuarray._runtime.backend import DEFAULT_STREAM
 from gpuarray._runtime.errors import OutOfMemoryError
 
 cdef object context_numbers = count()
+
+
+def try_to_compile(Context context, spec):
+    try:
+        context.kernel(spec)
+    except Exception:
+        pass  # it is raised when the kernel is asked for again
 
 
 @cython.final
@@ -109,6 +117,23 @@ cdef class Context:
             # Threads may compile it at once. The first to finish may already be launching its own.
             kernel = self.kernels.setdefault(key, self.with_room(self.backend.kernel, spec))
         return kernel
+
+    def kernels_for(self, *specs):
+        """The kernel of each. Those that must be compiled are, side by side."""
+        missing = [spec for spec in specs if (type(spec), spec) not in self.kernels]
+        helpers = []
+        for spec in missing[1:] if self.backend.compiles else ():
+            helper = threading.Thread(target=try_to_compile, args=(self, spec))
+            try:
+                helper.start()
+            except RuntimeError:
+                break  # the interpreter is ending, or has no more threads
+            helpers.append(helper)
+        if helpers:
+            try_to_compile(self, missing[0])
+        for helper in helpers:
+            helper.join()
+        return [self.kernel(spec) for spec in specs]
 
     def with_room(self, function, argument):
         """Call a backend function that needs device memory, which the pool may be hoarding."""

@@ -82,7 +82,7 @@ cdef Block* best_fit(Shelf* shelf, size_t size, bint pressed) noexcept:
         return NULL
     cdef Block* block = dereference(found).second
     # A small array in a huge block would keep the whole segment from being released.
-    if not pressed and block.size > 32 * MEBIBYTE and block.size // 4 > size:
+    if not pressed and block.size > 32 * MEBIBYTE and block.size // 8 > size:
         return NULL
     unshelve(block)
     return block

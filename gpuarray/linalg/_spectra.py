@@ -90,10 +90,11 @@ def eigh_in_place(
 def _is_unitary(v: ndarray) -> bool:
     """As a few vectors find each matrix, to many times the usual error."""
     n = v.shape[1]
-    probes = upload(np.sin(np.arange(n * _PROBES) ** 2.0).reshape(n, _PROBES), v._context, v.dtype)
+    on_host = np.sin(np.arange(n * _PROBES) ** 2.0).reshape(n, _PROBES).astype(v.dtype)
+    probes = upload(on_host, v._context)
     images = products.matmul(v, probes, precision="auto")
-    error = abs(products.matmul(adjoint(images), v, precision="auto") - probes.T)
-    return bool(float(error.max()) <= (100 + 8 * n**0.5) * np.finfo(v.dtype).eps)
+    error = abs(products.matmul(adjoint(images), v, precision="auto").get() - on_host.T)
+    return bool(error.max() <= (100 + 8 * n**0.5) * np.finfo(v.dtype).eps)
 
 
 def _tridiagonal_eigh(work: ndarray, values: ndarray, vectors: bool) -> Outcome:
@@ -102,14 +103,12 @@ def _tridiagonal_eigh(work: ndarray, values: ndarray, vectors: bool) -> Outcome:
         if count > 1 and "syev_batched" in work._context.backend.solver().extras:
             _eigh_together(calls, work, values, vectors)
         else:
-            for matrix, found, info in calls.each(work, values):
-                calls.session.syevd(work.dtype, vectors, n, matrix, found, info, calls.room)
-    ascending = (values[:, :-1] <= values[:, 1:]).all()
-    if calls.outcome():
+            for matrix, own, info in calls.each(work, values):
+                calls.session.syevd(work.dtype, vectors, n, matrix, own, info, calls.room)
+    found = values.get()
+    if calls.outcome() or np.isnan(found).any():
         return Outcome.FAILED
-    if not ascending:
-        if ufuncs.isnan(values).any():
-            return Outcome.FAILED
+    if (found[:, :-1] > found[:, 1:]).any():
         # The library can leave a cluster out of order.
         order = sorting.argsort(values)
         copy_into(values, indexing.take_along_axis(values, order, 1))

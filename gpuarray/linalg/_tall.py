@@ -44,7 +44,8 @@ def _factor(x: ndarray, q: ndarray | None, r: ndarray, signed: bool) -> bool:
     chunks = next(choice for choice in _CHUNKS if choice * TALL_LANES >= n)
     side, rows = chunks * TALL_LANES, 4
     divisor, report = new_array(context, (2 * side + 1, side), dtype), new_array(context, (), INT32)
-    factor = context.kernel(GramFactorSpec(dtype, chunks))
+    specs = GramFactorSpec(dtype, chunks), DivideRowsSpec(dtype, chunks, rows)
+    factor, divide = context.kernels_for(*specs)
     blocks = ceiling_divide(m, rows * THREADS // TALL_LANES)
     target = q
     for done in range(_MOST_PASSES):
@@ -57,7 +58,6 @@ def _factor(x: ndarray, q: ndarray | None, r: ndarray, signed: bool) -> bool:
         if progress == Progress.NEARER or q is not None:
             if target is None:
                 target = new_array(context, x.shape, dtype)
-            divide = context.kernel(DivideRowsSpec(dtype, chunks, rows))
             launch(divide, blocks, target, (divisor, m, n, x, *x.strides, target, *target.strides))
             x = target
         if progress == Progress.ORTHONORMAL:

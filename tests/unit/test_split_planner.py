@@ -9,7 +9,7 @@ from hypothesis import given, strategies as st
 from gpuarray._gemm.choice import scratch_limit
 from gpuarray._gemm.plan import plan
 from gpuarray._gemm.problem import Operand, pose
-from gpuarray._gemm.split.schedule import Slab, fitted, jobs_of, scratch_bytes, slabs_of
+from gpuarray._gemm.split.schedule import Slab, fitted, jobs_of, leanest, scratch_bytes, slabs_of
 from gpuarray._gemm.terms import Epilogue, Request
 
 from .described import HOPPER, amd, nvidia
@@ -85,3 +85,17 @@ def test_slabs_cover_the_product_and_each_fits(matrices, m, n, k, parts, is_tria
         )
         assert jobs.uncut_tiles + jobs.cut_tiles == slab.matrices * slab.matrix_tiles
         assert jobs.parts == jobs.cut_tiles * -(-slab.chunks // jobs.part_chunks)
+
+
+@pytest.mark.parametrize(
+    "sizes", [(1, 65536, 1024, 1024), (1, 1024, 1024, 65536), (64, 999, 999, 999)]
+)
+def test_a_long_product_takes_less_scratch_than_its_operands(sizes):
+    whole = Slab(*sizes, 3, 1, 4, (True, True), False)
+    matrices, m, n, k = sizes
+    assert leanest(whole, 132).packed_bytes < 4 * matrices * (m + n) * k < whole.packed_bytes
+
+
+def test_a_square_product_is_not_cut_for_room_alone():
+    whole = Slab(1, 8192, 8192, 8192, 3, 1, 4, (True, True), False)
+    assert leanest(whole, 132) == whole

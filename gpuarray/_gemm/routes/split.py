@@ -55,6 +55,7 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         return "its scratch would pass the limit"
     share = schedule.microseconds(most, multiprocessors) / schedule.plain_microseconds(most)
     pays = share < _MARGIN
+    most = schedule.leanest(most, multiprocessors)
 
     def bind(context: Context, variant: None) -> Launcher:
         from gpuarray._gemm.split.launches import launches

@@ -81,12 +81,16 @@ class _Round:
 
         real = FLOAT64 if slab.real_bytes == 8 else FLOAT32
         kind, types = (slab.pieces, real, slab.parts == 2, len(batch)), (a.dtype, b.dtype)
-        self._packs = [context.kernel(SplitPackSpec(*kind, *types, m)) for m in (True, False)]
-        self._multiply = context.kernel(SplitMultiplySpec(*kind))
-        self._finishes = [(context.kernel(SplitWholeSpec(*kind, *types)), 2 * jobs.total)]
-        if jobs.cut_tiles:
-            blocks = jobs.cut_tiles * PANEL * PANEL // THREADS
-            self._finishes.append((context.kernel(SplitGatherSpec(*kind)), blocks))
+        specs = [SplitPackSpec(*kind, *types, measures) for measures in (True, False)]
+        kernels = context.kernels_for(
+            *specs,
+            SplitMultiplySpec(*kind),
+            SplitWholeSpec(*kind, *types),
+            *([SplitGatherSpec(*kind)] if jobs.cut_tiles else []),
+        )
+        self._packs, self._multiply = kernels[:2], kernels[2]
+        blocks = (2 * jobs.total, jobs.cut_tiles * PANEL * PANEL // THREADS)
+        self._finishes = list(zip(kernels[3:], blocks, strict=False))
 
     def run(self, a: ndarray, b: ndarray, result: ndarray, scratch: ndarray) -> None:
         clear(scratch[self._records : self.scratch_bytes])

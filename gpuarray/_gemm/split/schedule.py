@@ -19,6 +19,8 @@ _PLAIN_TILE = 32
 _PLAIN_RATE = 24.5e6  # multiply-adds in a microsecond
 _MEMORY_RATE = 2.7e6  # bytes in a microsecond
 
+_PRICE_OF_ROOM = 1.04  # in time, for a slab that needs far less scratch
+_MODEST_BYTES = 64 << 20
 _MOST_PARTS = 4  # for each multiprocessor
 _SHORTEST_PART = 4  # chunks
 _LONGEST_SIDE = 1 << 28  # of a slab, so that the kernels can count in 32 bits
@@ -107,6 +109,25 @@ def fitted(slab: Slab, multiprocessors: int, limit: int) -> Slab | None:
             slab = slab._replace(k=half)
         else:
             slab = slab._replace(m=half) if longest == slab.m else slab._replace(n=half)
+    return slab
+
+
+def leanest(slab: Slab, multiprocessors: int) -> Slab:
+    """Less of the stack, or of a long side, at a time, while that costs next to nothing.
+
+    The pieces of a tall operand would otherwise take more room than the operand itself.
+    """
+    allowed = microseconds(slab, multiprocessors) * _PRICE_OF_ROOM
+    whole = slab
+    while slab.packed_bytes > _MODEST_BYTES and not slab.is_triangle:
+        sides = {"m": slab.m, "n": slab.n, "k": slab.k // 4}  # cutting k rereads the result
+        field = "matrices" if slab.matrices > 1 else max(sides, key=sides.__getitem__)
+        size, step = getattr(slab, field), 1 if slab.matrices > 1 else 2 * PANEL
+        half = slab._replace(**{field: ceiling_divide(size, 2 * step) * step})
+        time = sum(microseconds(each, multiprocessors) for _, each in slabs_of(whole, half))
+        if time > allowed or half.packed_bytes > 0.6 * slab.packed_bytes:
+            break
+        slab = half
     return slab
 
 

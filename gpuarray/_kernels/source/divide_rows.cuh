@@ -1,7 +1,7 @@
 // Dividing each row by an upper triangular matrix: see DivideRowsSpec.
 
 struct Arguments {
-  const Divisor *divisor;
+  const Divisor* divisor;
   int64 m, n;
   Strided x, y;
 };
@@ -18,12 +18,10 @@ INLINE Value from_lane(Value value, int lane) {
   return both.value;
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS)
-    KERNEL_NAME(const Arguments args) {
+extern "C" __global__ void __launch_bounds__(THREADS) KERNEL_NAME(const Arguments args) {
   constexpr int GROUPS = THREADS / LANES;
-  const int n = args.n, lane = threadIdx.x % LANES,
-            leader = threadIdx.x % WARP_SIZE - lane;
-  const Divisor &divisor = *args.divisor;
+  const int n = args.n, lane = threadIdx.x % LANES, leader = threadIdx.x % WARP_SIZE - lane;
+  const Divisor& divisor = *args.divisor;
   for (int64 top = (int64)blockIdx.x * GROUPS * ROWS; top < args.m;
        top += (int64)gridDim.x * GROUPS * ROWS) {
     const int64 first = top + threadIdx.x / LANES * ROWS;
@@ -33,8 +31,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 #pragma unroll
       for (int i = 0; i < ROWS; i++) {
         const int j = c * LANES + lane;
-        x[i][c] =
-            first + i < args.m && j < n ? args.x(first + i, j) : number(0);
+        x[i][c] = first + i < args.m && j < n ? args.x(first + i, j) : number(0);
       }
     }
 #pragma unroll
@@ -44,28 +41,23 @@ extern "C" __global__ void __launch_bounds__(THREADS)
       for (int k = 0; k < steps; k++) {
         Value known[ROWS];
 #pragma unroll
-        for (int i = 0; i < ROWS; i++)
-          known[i] = -from_lane(x[i][c], leader + k);
+        for (int i = 0; i < ROWS; i++) known[i] = -from_lane(x[i][c], leader + k);
 #pragma unroll
         for (int later = c; later < CHUNKS; later++) {
-          const Value factor =
-              divisor.rows[c * LANES + k][later * LANES + lane];
+          const Value factor = divisor.rows[c * LANES + k][later * LANES + lane];
 #pragma unroll
-          for (int i = 0; i < ROWS; i++)
-            x[i][later] = fused(known[i], factor, x[i][later]);
+          for (int i = 0; i < ROWS; i++) x[i][later] = fused(known[i], factor, x[i][later]);
         }
       }
     }
 #pragma unroll
     for (int c = 0; c < CHUNKS; c++) {
       const int j = c * LANES + lane;
-      if (j >= n)
-        break;
+      if (j >= n) break;
       const Real inverse = real_part(divisor.inverses[j]);
 #pragma unroll
       for (int i = 0; i < ROWS; i++) {
-        if (first + i < args.m)
-          args.y(first + i, j) = x[i][c] * inverse;
+        if (first + i < args.m) args.y(first + i, j) = x[i][c] * inverse;
       }
     }
   }
