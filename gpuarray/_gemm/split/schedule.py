@@ -120,15 +120,21 @@ def leanest(slab: Slab, multiprocessors: int) -> Slab:
     allowed = microseconds(slab, multiprocessors) * _PRICE_OF_ROOM
     whole = slab
     while slab.packed_bytes > _MODEST_BYTES and not slab.is_triangle:
-        sides = {"m": slab.m, "n": slab.n, "k": slab.k // 4}  # cutting k rereads the result
-        field = "matrices" if slab.matrices > 1 else max(sides, key=sides.__getitem__)
-        size, step = getattr(slab, field), 1 if slab.matrices > 1 else 2 * PANEL
-        half = slab._replace(**{field: ceiling_divide(size, 2 * step) * step})
+        half = _halved(slab)
         time = sum(microseconds(each, multiprocessors) for _, each in slabs_of(whole, half))
         if time > allowed or half.packed_bytes > 0.6 * slab.packed_bytes:
             break
         slab = half
     return slab
+
+
+def _halved(slab: Slab) -> Slab:
+    if slab.matrices > 1:
+        return slab._replace(matrices=ceiling_divide(slab.matrices, 2))
+    m, n, k = (ceiling_divide(side, 4 * PANEL) * 2 * PANEL for side in slab[1:4])
+    if slab.k > 4 * max(slab.m, slab.n):  # cutting k rereads the result
+        return slab._replace(k=k)
+    return slab._replace(m=m) if slab.m >= slab.n else slab._replace(n=n)
 
 
 def slabs_of(whole: Slab, most: Slab) -> Iterator[tuple[tuple[int, ...], Slab]]:
