@@ -102,9 +102,10 @@ def guarded_memory(request, device):
     Tests marked `pooled` are about the pool, and get it as users do.
     """
     emulated = request.config.getoption("--device") in emulator.SETUPS
-    exact = emulated or request.config.getoption("--exact-memory")
+    # A map loads the whole of an aligned pack of which it needs a part. Sentinels allow that.
+    exact = 1 if emulated else 16 * request.config.getoption("--exact-memory")
     pool = device._context.pool
-    wanted = exact and not request.node.get_closest_marker("pooled")
+    wanted = 0 if request.node.get_closest_marker("pooled") else exact
     if pool.exact != wanted:
         pool.release()
         pool.exact = wanted

@@ -35,7 +35,7 @@ cdef class Pool:
     cdef size_t reserved
     cdef size_t peak
     cdef size_t limit
-    cdef public bint exact
+    cdef public size_t exact
 
     cdef Arena new_arena(self)
     cdef Block* allocate(self, Arena arena, size_t nbytes) except NULL

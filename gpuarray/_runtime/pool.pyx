@@ -100,7 +100,10 @@ cdef void collect_segments(Shelf* shelf, vector[Block*]& segments) noexcept:
 
 @cython.final
 cdef class Pool:
-    """With `exact` set, each array gets a segment of its own size, for memory checkers to guard."""
+    """With `exact` set, each array gets a segment of its own, for memory checkers to guard.
+
+    Its size is then rounded up to a multiple of `exact`.
+    """
 
     def __init__(self, backend):
         self.backend = backend
@@ -129,7 +132,7 @@ cdef class Pool:
         return rlock.unlock_fastrlock(self.lock)
 
     cdef Block* allocate(self, Arena arena, size_t nbytes) except NULL:
-        cdef size_t size = nbytes if self.exact else (nbytes + GRAIN - 1) & ~(GRAIN - 1)
+        cdef size_t grain = self.exact or GRAIN, size = (nbytes + grain - 1) & ~(grain - 1)
         cdef Block* block = self.find(arena, size, False)
         if block == NULL:
             block = self.find(arena, size, True)

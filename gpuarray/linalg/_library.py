@@ -228,7 +228,7 @@ def cholesky(a: ndarray, factor: ndarray, together: bool) -> Outcome:
         else:
             for matrix, info in calls.each(work):
                 calls.session.potrf(a.dtype, n, matrix, info, calls.room)
-    keep_upper(work.mT, transposed=factor.strides != work.strides)
+    keep_upper(work.mT, transposed=factor.strides[1:] != work.strides[1:])
     if not calls.outcome():
         return Outcome.DONE
     # NumPy lets a NaN spread from the row where the library stops at it.

@@ -89,12 +89,12 @@ def test_a_stream_waits_for_an_event(shape):
 def test_work_runs_on_the_current_stream_without_waiting(work):
     names = {"ga": ga, "a": ga.ones((8192, 8192), "float32")}
     with ga.Stream() as stream:
-        eval(work, names)
+        ga.evaluate(eval(work, names))
         for _ in range(10):  # a head start for the host, however busy its processor is
             ga.matmul(names["a"], names["a"])
         start = stream.record()
         for _ in range(30):
-            eval(work, names)
+            ga.evaluate(eval(work, names))
         end = stream.record()
         assert not end.done
     end.synchronize()

@@ -173,3 +173,9 @@ def test_without_the_library_the_host_steps_in_after_one_warning(machine, comman
         with pytest.raises(ga.linalg.LinAlgError):
             ga.linalg.inv(ga.zeros((5, 5), "float32"))
     assert [command in str(warning.message) for warning in warned] == [True]
+
+
+@pytest.mark.parametrize("upper", [False, True])
+@pytest.mark.parametrize("shape", [(5, 5), (1, 5, 5), (2, 1, 5, 5), (4, 5, 5)])
+def test_either_triangle_of_a_matrix_or_a_stack(shape, upper):
+    factored.check_cholesky(definite(shape, "complex64"), upper=upper)
