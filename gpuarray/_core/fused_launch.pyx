@@ -22,12 +22,14 @@ cdef int launch(Walk walk, Storage target=None) except -1:
         for node, home in zip(stored, homes):
             places.append(place_for(node, home, walk, places, target))
         node = root
-        start_kernel(walk, places if target is None else places + [target])
+        place = places[-1] if target is None else target
+        if len(walk.steps) == 1:
+            start_kernel(root.formula, root.arguments, root, place, None, None)
+        else:
+            formula = chain_of(walk, False).formula()
+            start_kernel(formula, tuple(walk.inputs), root, place, walk.saved, places)
     except (OutOfMemoryError, DeviceError) as error:
-        raise type(error)(
-            f"{error}. It came from an earlier {node.name}, of {node.describe()}, which was "
-            "deferred; GPUARRAY_FUSE=0 raises such errors at the call"
-        ) from None
+        raise blamed_on(node, error) from None
     for node, home, place in zip(stored, homes, places):
         if place is not home:
             home.take_memory(place)
@@ -39,6 +41,32 @@ cdef int launch(Walk walk, Storage target=None) except -1:
     if len(walk.steps) > 1 and is_tracing():
         report(walk, "fused", " into one kernel")
     return 0
+
+
+cdef bint launch_if_plain(Node root) except -1:
+    """One step on arrays that the program still has needs no walk, which is much of the cost."""
+    cdef Storage home = root.home
+    if home is None:
+        return False
+    for argument in root.arguments:
+        if type(argument) is Node:
+            if (<Node>argument).storage is None or (<Node>argument).storage.arrays == 0:
+                return False
+    try:
+        if home.block == NULL:
+            give_memory(home)
+        start_kernel(root.formula, root.arguments, root, home, None, None)
+    except (OutOfMemoryError, DeviceError) as error:
+        raise blamed_on(root, error) from None
+    root.lie_in(home)
+    return True
+
+
+cdef blamed_on(Node node, error):
+    return type(error)(
+        f"{error}. It came from an earlier {node.name}, of {node.describe()}, which was "
+        "deferred; GPUARRAY_FUSE=0 raises such errors at the call"
+    )
 
 
 cdef Storage home_of(Node node):
@@ -76,19 +104,18 @@ cdef bint is_spent(Storage storage, Node result, Walk walk) noexcept:
     return harmless == storage.holders
 
 
-cdef int start_kernel(Walk walk, list places) except -1:
-    """`places` has a storage for each saved step, and last the root's."""
-    cdef Node root = <Node>walk.steps[-1], node
+cdef int start_kernel(
+    Formula formula, tuple inputs, Node root, Storage place, list saved, list places
+) except -1:
+    """The root goes to `place`, and any `saved` steps to the first of `places`."""
+    cdef Node node
     cdef Queue queue = root.queue
-    cdef bint is_fused = len(walk.steps) > 1
-    cdef Formula formula = chain_of(walk, False).formula() if is_fused else root.formula
-    cdef Storage place
     cdef Work work
-    cdef int i = 0, axis
+    cdef int i = 0, axis, number
     work.ndim = root.rank
     for axis in range(root.rank):
         work.shape[axis] = root.dims[axis]
-    for operand in walk.inputs if is_fused else root.arguments:
+    for operand in inputs:
         if type(operand) is Node:
             node = <Node>operand
             node.storage.order_read(queue)
@@ -99,9 +126,11 @@ cdef int start_kernel(Walk walk, list places) except -1:
         else:
             set_scalar(&work, i, <Scalar>operand)
         i += 1
-    for node, place in zip(walk.saved + [root], places):
-        place.order_write(queue)
-        set_array(&work, i, node.region(place))
+    for number in range(len(saved) if saved else 0):
+        (<Storage>places[number]).order_write(queue)
+        set_array(&work, i, (<Node>saved[number]).region(<Storage>places[number]))
         i += 1
-    work.inputs = i - 1
+    place.order_write(queue)
+    set_array(&work, i, root.region(place))
+    work.inputs = i
     return run_work(formula, &work, root.count, queue)

@@ -5,7 +5,7 @@ none, EVERYTHING, or those that read a given storage. The caller holds the lock 
 """
 
 from gpuarray._core.chains cimport chain_of, report
-from gpuarray._core.fused_launch cimport launch
+from gpuarray._core.fused_launch cimport launch, launch_if_plain
 from gpuarray._core.keeping cimport is_worth_keeping
 from gpuarray._core.mapping cimport MAX_INPUTS, formula_for
 from gpuarray._core.pending cimport dense_node_like, live, walk_from
@@ -25,7 +25,7 @@ EVERYTHING = object()
 
 cdef int store(Node root, due=None) except -1:
     """Give a value memory, in its home if it has one."""
-    return launch(plan_kernel(root, due, False))
+    return 0 if launch_if_plain(root) else launch(plan_kernel(root, due, False))
 
 
 cdef int write(Node root, Storage target, bint is_fresh) except -1:
