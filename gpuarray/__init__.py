@@ -44,6 +44,7 @@ from gpuarray._core.streams import Event as Event, Stream as Stream, synchronize
 from gpuarray._devices import Device as Device, default_device as default_device, devices as devices
 from gpuarray._gemm.precision import precision as precision
 from gpuarray._graph import graph as graph
+from gpuarray._out_of_core import matmul_out_of_core as matmul_out_of_core
 from gpuarray._quant.array import QuantizedArray as QuantizedArray, quantize as quantize
 from gpuarray._routines import (
     inspection as _inspection,

@@ -73,7 +73,7 @@ cdef Storage home_of(Node node):
     cdef Storage home = node.home
     if home is None:
         home = borrow_storage(node.queue, 0, None)
-        home.end = node.nbytes()
+        home.end, home.managed = node.nbytes(), node.queue.context.wants_managed()
     return home
 
 
@@ -84,7 +84,7 @@ cdef Storage place_for(Node node, Storage home, Walk walk, list taken, Storage t
         return home  # from a launch that failed
     if node.queue.recorder is None:  # a replay would read its inputs again
         for leaf in walk.own_leaves:
-            if is_spent(leaf.storage, node, walk):
+            if leaf.storage.managed == home.managed and is_spent(leaf.storage, node, walk):
                 if leaf.storage is not target and leaf.storage not in taken:
                     return leaf.storage
     give_memory(home)

@@ -125,6 +125,7 @@ cdef int assign(Formula formula, str name, list inputs, ndarray out, Queue queue
 
 cdef ndarray unstored_array(Formula formula, Layout* layout, int* order, Queue queue):
     cdef Storage storage = borrow_storage(queue, 0, None)
+    storage.managed = queue.context.wants_managed()
     storage.end = make_dense(layout, formula.output.size, order)
     return wrap(storage, formula.output, layout)
 

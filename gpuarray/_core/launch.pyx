@@ -209,3 +209,17 @@ def clear(ndarray array not None):
         queue.context.backend.clear(array.write(queue), array.nbytes, queue.stream)
     else:
         queue.recorder.clear(array.write(queue), array.nbytes)
+
+
+def is_managed(ndarray array not None):
+    return array.storage.managed
+
+
+def span_to_read(ndarray array not None):
+    """The address and the number of bytes that a view of any layout reaches over."""
+    cdef size_t low = array.read(array.storage.context.queue()), nbytes = array.type.size
+    cdef int axis
+    for axis in range(array.rank):
+        low += min((array.dims[axis] - 1) * array.steps[axis], 0)
+        nbytes += (array.dims[axis] - 1) * abs(array.steps[axis])
+    return low, nbytes

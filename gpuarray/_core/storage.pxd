@@ -17,6 +17,7 @@ cdef class Storage:
     cdef tuple readers
     cdef bint shared
     cdef bint exported
+    cdef bint managed
     cdef uint64_t stamp  # these two last until the next write: see symmetry.pyx
     cdef object origin
     cdef object pending  # deferred work that will write it

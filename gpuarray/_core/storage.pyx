@@ -7,6 +7,8 @@ only, and is 0 while a deferred result has no memory.
 
 cimport cython
 
+from gpuarray._runtime.pool cimport Pool
+
 from gpuarray._runtime.context import current_recorder
 from gpuarray._runtime.errors import OutOfMemoryError
 
@@ -91,12 +93,16 @@ cdef class Storage:
         elif self.block == NULL:
             pass
         elif self.writer is self.home and not self.readers and not self.shared:
-            self.context.pool.free(self.block)
+            pool_of(self).free(self.block)
         else:
             streams = self.busy_streams()
             if streams is not None and self.home.stream in streams:
                 streams.remove(self.home.stream)  # its next user comes after, on that stream
-            self.context.pool.free_after(self.block, streams)
+            pool_of(self).free_after(self.block, streams)
+
+
+cdef inline Pool pool_of(Storage storage):
+    return storage.context.managed_pool if storage.managed else storage.context.pool
 
 
 cdef refuse_if_recording():
@@ -129,14 +135,15 @@ cdef Storage borrow_storage(Queue queue, size_t address, lender):
 cdef int give_memory(Storage storage) except -1:
     if storage.home.recorder is not None:
         storage.home.recorder.release_dead()
-    storage.block = storage.context.pool.allocate(storage.home.arena, storage.end)
+    arena = storage.home.managed_arena if storage.managed else storage.home.arena
+    storage.block = pool_of(storage).allocate(arena, storage.end)
     storage.address = storage.block.address
     return 0
 
 
 cdef Storage allocate_storage(Queue queue, size_t nbytes):
     cdef Storage storage = borrow_storage(queue, 0, None)
-    storage.end = nbytes
+    storage.end, storage.managed = nbytes, queue.context.wants_managed()
     if nbytes == 0:
         return storage
     if deferral.make_room:

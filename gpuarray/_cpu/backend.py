@@ -2,7 +2,6 @@
 
 import ctypes
 import itertools
-import os
 import platform
 import sys
 import time
@@ -13,8 +12,9 @@ import numpy as np
 from gpuarray._cpu.blas import CpuBlas
 from gpuarray._cpu.kernels import CpuKernel
 from gpuarray._kernels.recipe import Spec
-from gpuarray._runtime.backend import Backend
+from gpuarray._runtime.backend import Backend, Paging
 from gpuarray._runtime.capabilities import FEATURE_TITLES, Capabilities
+from gpuarray._runtime.cores import host_memory
 from gpuarray._runtime.dtypes import E4M3, HostArray
 from gpuarray._runtime.errors import OutOfMemoryError
 from gpuarray._runtime.prepared import Kernel
@@ -33,7 +33,7 @@ def describe_host() -> Capabilities:
         name="host processor",
         architecture=platform.machine(),
         libraries={"NumPy": (numpy_version.major, numpy_version.minor, numpy_version.bugfix)},
-        memory=os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
+        memory=host_memory(),
         warp_size=1,
         multiprocessors=1,
         vector_bytes=1,
@@ -57,6 +57,7 @@ def describe_host() -> Capabilities:
 
 class CpuBackend(Backend):
     compiles = False
+    is_host = True
 
     def __init__(self) -> None:
         self.capabilities = describe_host()
@@ -67,6 +68,9 @@ class CpuBackend(Backend):
 
     def kernel(self, spec: Spec) -> Kernel:
         return CpuKernel(spec)
+
+    def paging(self) -> Paging:
+        return Paging(False, None)  # it has only the host's memory, which the system pages
 
     def open_transforms(self) -> "Transforms":
         from gpuarray._cpu.transforms import CpuTransforms

@@ -8,7 +8,7 @@ from gpuarray._cuda.libraries import install_command, load_libraries, load_optio
 from gpuarray._gpu.backend import GpuBlas, Toolchain
 from gpuarray._kernels.recipe import Spec
 from gpuarray._kernels.user import UserSpec
-from gpuarray._runtime.backend import Backend
+from gpuarray._runtime.backend import Backend, Paging
 from gpuarray._runtime.capabilities import Capabilities, dotted
 from gpuarray._runtime.errors import DeviceError
 from gpuarray._runtime.library import Library
@@ -43,6 +43,13 @@ class CudaBackend(driver.CudaDevice, Backend):
         if recipe.group_memory:
             tools = for_warp_groups(tools)
         return self.load_kernel(*tools.build(spec), early, recipe.group_memory)
+
+    def paging(self) -> Paging:
+        has_managed_memory, pages = self.managed_support()
+        if not has_managed_memory:
+            return super().paging()
+        obstacle = f"{self.capabilities.label} cannot page managed memory on this system."
+        return Paging(True, None if pages else obstacle)
 
     def graphs(self) -> "Graphs":
         from gpuarray._cuda.graphs import CudaGraphs

@@ -1,6 +1,6 @@
 """Stubs over the CUDA driver."""
 
-from gpuarray._gpu.device cimport RuntimeApi, refuse_if_forked
+from gpuarray._gpu.device cimport Address, GpuDevice, RuntimeApi, refuse_if_forked
 from gpuarray._gpu.staging cimport StagingDevice
 from gpuarray._runtime.library cimport Library, bound_to
 
@@ -11,11 +11,16 @@ cdef enum:
     CUDA_ERROR_STUB_LIBRARY = 34
     CUDA_ERROR_NO_DEVICE = 100
     CUDA_ERROR_NOT_READY = 600
+    CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED = 704
+    CU_DEVICE_CPU = -1
+    CU_MEM_ATTACH_GLOBAL = 1
     CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X = 5
     CU_DEVICE_ATTRIBUTE_WARP_SIZE = 10
     CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76
+    CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY = 83
+    CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS = 89
     CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9
     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8
     CU_STREAM_NON_BLOCKING = 1
@@ -46,6 +51,8 @@ cdef:
     int (*cuDevicePrimaryCtxRetain)(void**, int) noexcept nogil
     int (*cuCtxGetCurrent)(void**) noexcept nogil
     int (*cuCtxSetCurrent)(void*) noexcept nogil
+    int (*cuCtxEnablePeerAccess)(void*, unsigned) noexcept nogil
+    int (*cuMemcpyPeerAsync)(Address, void*, Address, void*, size_t, void*) noexcept nogil
     int (*cuMemHostAlloc)(void**, size_t, unsigned) noexcept nogil
     int (*cuLaunchKernelEx)(const CUlaunchConfig*, void*, void**, void**) noexcept nogil
 
@@ -77,6 +84,12 @@ def load():
     library.bind("cuCtxSynchronize", &api.synchronize)
     library.bind("cuMemAlloc_v2", &api.allocate)
     library.bind("cuMemFree_v2", &api.free)
+    library.bind("cuMemGetInfo_v2", &api.memory_info)
+    library.bind("cuMemAllocManaged", &api.allocate_managed)
+    library.bind("cuMemPrefetchAsync", &api.prefetch)
+    library.bind("cuDeviceCanAccessPeer", &api.can_access_peer)
+    library.bind("cuCtxEnablePeerAccess", &cuCtxEnablePeerAccess)
+    library.bind("cuMemcpyPeerAsync", &cuMemcpyPeerAsync)
     library.bind("cuMemHostAlloc", &cuMemHostAlloc)
     library.bind("cuMemcpyHtoDAsync_v2", &api.upload)
     library.bind("cuMemcpyDtoHAsync_v2", &api.download)
@@ -102,6 +115,7 @@ def load():
     api.dynamic_shared_limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
     api.out_of_memory = CUDA_ERROR_OUT_OF_MEMORY
     api.not_ready = CUDA_ERROR_NOT_READY
+    api.host_ordinal, api.attach_globally = CU_DEVICE_CPU, CU_MEM_ATTACH_GLOBAL
     api.non_blocking_stream = CU_STREAM_NON_BLOCKING
     api.untimed_event = CU_EVENT_DISABLE_TIMING
     loaded = True
@@ -199,6 +213,18 @@ cdef class CudaDevice(StagingDevice):
     cdef str take_error(self, int status):
         return describe(status)
 
+    cdef int enable_peer(self, GpuDevice peer) noexcept:
+        cdef int status = cuCtxEnablePeerAccess((<CudaDevice>peer).context, 0)
+        return 0 if status == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED else status
+
+    cdef int start_peer_copy(
+        self, Address address, GpuDevice peer, Address source, size_t nbytes, void* stream
+    ) except -1:
+        cdef void* theirs = (<CudaDevice>peer).context
+        with nogil:
+            status = cuMemcpyPeerAsync(address, self.context, source, theirs, nbytes, stream)
+        return self.check(status, &cuMemcpyPeerAsync)
+
     cdef int allocate_pinned(self, void** memory, size_t nbytes) noexcept nogil:
         return cuMemHostAlloc(memory, nbytes, 0)
 
@@ -209,6 +235,13 @@ cdef class CudaDevice(StagingDevice):
         cdef int value
         check(cuDeviceGetAttribute(&value, which, self.device), &cuDeviceGetAttribute)
         return value
+
+    def managed_support(self):
+        """Whether it has managed memory, and whether that is paged on demand."""
+        return (
+            self.attribute(CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY) != 0,
+            self.attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) != 0,
+        )
 
     def properties(self):
         cdef char name[256]

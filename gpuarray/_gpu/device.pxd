@@ -7,7 +7,11 @@ ctypedef int (*Launch)(
 cdef struct RuntimeApi:
     int (*synchronize)() noexcept nogil
     int (*allocate)(Address*, size_t) noexcept nogil
+    int (*allocate_managed)(Address*, size_t, unsigned) noexcept nogil
     int (*free)(Address) noexcept nogil
+    int (*memory_info)(size_t*, size_t*) noexcept nogil
+    int (*prefetch)(Address, size_t, int, void*) noexcept nogil
+    int (*can_access_peer)(int*, int, int) noexcept nogil
     int (*upload)(Address, const void*, size_t, void*) noexcept nogil
     int (*download)(void*, Address, size_t, void*) noexcept nogil
     int (*fill)(Address, unsigned char, size_t, void*) noexcept nogil
@@ -31,6 +35,8 @@ cdef struct RuntimeApi:
     int dynamic_shared_limit  # the attribute of a function
     int out_of_memory
     int not_ready
+    int host_ordinal
+    unsigned attach_globally
     unsigned non_blocking_stream
     unsigned untimed_event
 
@@ -39,11 +45,16 @@ cdef class GpuDevice:
     cdef RuntimeApi* api
     cdef bint used
     cdef int ordinal
+    cdef dict peers  # whether it reaches each that it has been asked about
 
     # For each vendor to provide.
     cdef size_t make_current(self) except? 0
     cdef int restore(self, size_t previous) except -1
     cdef str take_error(self, int status)
+    cdef int enable_peer(self, GpuDevice peer) noexcept
+    cdef int start_peer_copy(
+        self, Address address, GpuDevice peer, Address source, size_t nbytes, void* stream
+    ) except -1
 
     cdef size_t enter(self) except? 0
     cdef int leave(self, size_t previous) except -1

@@ -41,7 +41,7 @@ cdef class GpuDevice:
 
     def __init__(self, int ordinal):
         global opened
-        self.ordinal = ordinal
+        self.ordinal, self.peers = ordinal, {}
         opened = True
         capture_locks[self] = threading.RLock()
 
@@ -57,6 +57,15 @@ cdef class GpuDevice:
 
     cdef str take_error(self, int status):
         """Describe a status, and clear any trace of it that the runtime keeps."""
+        raise NotImplementedError
+
+    cdef int enable_peer(self, GpuDevice peer) noexcept:
+        """Returns the status, or 0 if another library has already done it."""
+        return -1
+
+    cdef int start_peer_copy(
+        self, Address address, GpuDevice peer, Address source, size_t nbytes, void* stream
+    ) except -1:
         raise NotImplementedError
 
     cdef size_t enter(self) except? 0:
@@ -98,6 +107,55 @@ cdef class GpuDevice:
         with nogil:
             status = self.api.free(address)
         self.finish(previous, status, &self.api.free)
+
+    def free_bytes(self):
+        cdef size_t free, total
+        previous = self.enter()
+        self.finish(previous, self.api.memory_info(&free, &total), &self.api.memory_info)
+        return free
+
+    def allocate_managed(self, size_t nbytes):
+        cdef Address address
+        previous = self.enter()
+        with nogil:
+            status = self.api.allocate_managed(&address, nbytes, self.api.attach_globally)
+        self.finish(previous, status, &self.api.allocate_managed)
+        return address
+
+    def prefetch(self, Address address, size_t nbytes, GpuDevice target, size_t stream):
+        cdef int ordinal = self.api.host_ordinal
+        if target is not None:
+            target.leave(target.enter())  # which starts it
+            ordinal = target.ordinal
+        previous = self.enter()
+        with nogil:
+            status = self.api.prefetch(address, nbytes, ordinal, <void*>stream)
+        self.finish(previous, status, &self.api.prefetch)
+
+    def reaches(self, peer):
+        if type(peer) is not type(self):
+            return False
+        cdef GpuDevice other = <GpuDevice>peer
+        cdef int possible = 0
+        if peer not in self.peers:
+            other.leave(other.enter())
+            previous = self.enter()
+            status = self.api.can_access_peer(&possible, self.ordinal, other.ordinal)
+            if status == 0 and possible and (refusal := self.enable_peer(other)):
+                self.take_error(refusal)  # a device can have only so many peers
+                possible = 0
+            self.finish(previous, status, &self.api.can_access_peer)
+            self.peers[peer] = possible != 0
+        return self.peers[peer]
+
+    def copy_from_peer(
+        self, Address address, GpuDevice peer not None, Address source, size_t nbytes, size_t stream
+    ):
+        previous = self.enter()
+        try:
+            self.start_peer_copy(address, peer, source, nbytes, <void*>stream)
+        finally:
+            self.leave(previous)
 
     def owns(self, Address address):
         cdef int ordinal = -1

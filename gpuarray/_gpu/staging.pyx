@@ -49,6 +49,7 @@ cdef struct Transfer:
     char* host
     size_t nbytes
     void* stream
+    size_t width, pitch  # of the host's rows, or 0 if it has no gaps
     size_t span  # what a lane takes at a time
     size_t taken  # counted from the last host address before the array that is a multiple of `span`
     size_t failures
@@ -60,6 +61,24 @@ cdef bint failed(Transfer* transfer, int status, const void* function) noexcept 
     if status and fetch_and_add(&transfer.failures, 1) == 0:
         transfer.status, transfer.function = status, function
     return status != 0
+
+
+@cython.cdivision(True)
+cdef void exchange(Transfer* transfer, char* slot, size_t start, size_t nbytes) noexcept nogil:
+    """Copy between a slot and the host. `start` does not count the host's gaps."""
+    cdef size_t size = nbytes, row = 0, column = start
+    cdef char* host
+    if transfer.width:
+        row, column = start // transfer.width, start % transfer.width
+    while nbytes:
+        if transfer.width:
+            size = min(transfer.width - column, nbytes)
+        host = transfer.host + row * transfer.pitch + column
+        if transfer.upward:
+            memcpy(slot, host, size)
+        else:
+            memcpy(host, slot, size)
+        slot, nbytes, row, column = slot + size, nbytes - size, row + 1, 0
 
 
 @cython.final
@@ -111,7 +130,7 @@ cdef class Lane:
             return
         cdef char* place = self.memory + self.slot * SLOT + self.filled
         self.filled += (nbytes + 255) & ~255
-        memcpy(place, transfer.host + start, nbytes)
+        exchange(transfer, place, start, nbytes)
         status = self.api.upload(transfer.address + start, place, nbytes, self.stream)
         if not failed(transfer, status, &self.api.upload):
             self.mark(transfer, self.slot)
@@ -120,7 +139,6 @@ cdef class Lane:
         """The slots need no wait: uploads from them come earlier on the same stream."""
         cdef size_t sizes[2]
         cdef Address address = transfer.address + start
-        cdef char* host = transfer.host + start
         cdef int slot
         if nbytes < 2 * LEAST_HALF:
             status = self.api.download(self.memory, address, nbytes, self.stream)
@@ -128,7 +146,7 @@ cdef class Lane:
                 return
             status = self.api.synchronize_stream(self.stream)
             if not failed(transfer, status, &self.api.synchronize_stream):
-                memcpy(host, self.memory, nbytes)
+                exchange(transfer, self.memory, start, nbytes)
             return
         sizes[0] = (nbytes // 2 + 255) & ~255
         sizes[1] = nbytes - sizes[0]
@@ -138,13 +156,14 @@ cdef class Lane:
             )
             if failed(transfer, status, &self.api.download) or not self.mark(transfer, slot):
                 return
-        # While the device copies. One call makes the pages faster than a fault for each.
-        madvise(<void*>(<size_t>host & ~4095), nbytes, MADV_POPULATE_WRITE)
+        if not transfer.width:
+            # While the device copies. One call makes the pages faster than a fault for each.
+            madvise(<void*>(<size_t>(transfer.host + start) & ~4095), nbytes, MADV_POPULATE_WRITE)
         for slot in range(2):
             status = self.api.synchronize_event(self.events[slot])
             if failed(transfer, status, &self.api.synchronize_event):
                 return
-            memcpy(host + slot * sizes[0], self.memory + slot * SLOT, sizes[slot])
+            exchange(transfer, self.memory + slot * SLOT, start + slot * sizes[0], sizes[slot])
 
     cdef bint mark(self, Transfer* transfer, int slot) noexcept nogil:
         status = self.api.record_event(self.events[slot], self.stream)
@@ -193,6 +212,30 @@ cdef class StagingDevice(GpuDevice):
     def download(self, size_t host, Address address, size_t nbytes, size_t stream):
         copy(self, False, address, host, nbytes, stream)
 
+    def copy_rows(
+        self, bint upward, Address address, size_t host, size_t rows, size_t width, size_t pitch,
+        size_t stream,
+    ):
+        cdef Transfer transfer = dense_transfer(upward, address, host, rows * width, stream)
+        transfer.width, transfer.pitch = width, pitch
+        return try_staging(self, &transfer)
+
+
+cdef Transfer dense_transfer(
+    bint upward, Address address, size_t host, size_t nbytes, size_t stream
+) noexcept:
+    return Transfer(upward, address, <char*>host, nbytes, <void*>stream, 0, 0, 0, 0, 0, 0, NULL)
+
+
+cdef bint try_staging(StagingDevice device, Transfer* transfer) except -1:
+    previous = device.enter()
+    try:
+        staged = stage(device, transfer)
+    finally:
+        device.leave(previous)
+    device.check(transfer.status, transfer.function)
+    return staged
+
 
 cdef int copy(
     StagingDevice device, bint upward, Address address, size_t host, size_t nbytes, size_t stream
@@ -201,13 +244,8 @@ cdef int copy(
     cdef size_t size
     while True:
         size = min(nbytes, ROUND)
-        transfer = Transfer(upward, address, <char*>host, size, <void*>stream, 0, 0, 0, 0, NULL)
-        previous = device.enter()
-        try:
-            staged = stage(device, &transfer)
-        finally:
-            device.leave(previous)
-        device.check(transfer.status, transfer.function)
+        transfer = dense_transfer(upward, address, host, size, stream)
+        staged = try_staging(device, &transfer)
         if not staged and upward:
             GpuDevice.upload(device, address, host, size, stream)
         elif not staged:
@@ -225,7 +263,7 @@ cdef bint stage(StagingDevice device, Transfer* transfer) except -1:
     cdef list lanes = []
     if transfer.nbytes >= SLOT:
         last = transfer.host + transfer.nbytes - 1
-        if is_pinned(device, transfer.host) and is_pinned(device, last):
+        if not transfer.width and is_pinned(device, transfer.host) and is_pinned(device, last):
             return False
         wanted = min(transfer.nbytes // share or 1, WIDEST, <size_t>usable_cores())
     device.credit += transfer.nbytes + CALL_CREDIT

@@ -8,7 +8,7 @@ from gpuarray._gpu.compiler import Compiler
 from gpuarray._hip import gates, runtime
 from gpuarray._hip.libraries import load_libraries, load_optional, load_runtime
 from gpuarray._kernels.recipe import Spec
-from gpuarray._runtime.backend import Backend
+from gpuarray._runtime.backend import Backend, Paging
 from gpuarray._runtime.prepared import Kernel
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ class HipBackend(runtime.HipDevice, Backend):
         super().__init__(index)
         libraries = load_libraries()
         properties = self.properties()
+        self._pages = "xnack+" in properties["target"]
         self.capabilities = gates.describe(index, libraries=libraries.versions, **properties)
         self.blas = GpuBlas(self, libraries.blas, libraries.lt, self.capabilities.gemm_workspace)
         self._toolchain = toolchain(
@@ -32,6 +33,13 @@ class HipBackend(runtime.HipDevice, Backend):
 
     def kernel(self, spec: Spec) -> Kernel:
         return self.load_kernel(*self._toolchain.build(spec))
+
+    def paging(self) -> Paging:
+        obstacle = (
+            f"{self.capabilities.label} cannot page managed memory: that needs a GPU with XNACK, "
+            "and HSA_XNACK=1."
+        )
+        return Paging(True, None if self._pages else obstacle)
 
     def graphs(self) -> "Graphs":
         from gpuarray._gpu.graphs import GpuGraphs

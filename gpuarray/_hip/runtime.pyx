@@ -1,6 +1,6 @@
 """Stubs over the HIP runtime."""
 
-from gpuarray._gpu.device cimport RuntimeApi, refuse_if_forked
+from gpuarray._gpu.device cimport Address, GpuDevice, RuntimeApi, refuse_if_forked
 from gpuarray._gpu.staging cimport StagingDevice
 from gpuarray._runtime.library cimport Library, bound_to
 
@@ -10,6 +10,10 @@ cdef enum:
     hipErrorOutOfMemory = 2
     hipErrorNoDevice = 100
     hipErrorNotReady = 600
+    hipErrorPeerAccessAlreadyEnabled = 704
+    hipCpuDeviceId = -1
+    hipMemAttachGlobal = 1
+    hipMemAdviseSetCoarseGrain = 100
     hipStreamNonBlocking = 1
     hipEventDisableTiming = 2
     HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9
@@ -55,6 +59,9 @@ cdef:
     int (*hipGetLastError)() noexcept nogil
     int (*hipGetDevice)(int*) noexcept nogil
     int (*hipSetDevice)(int) noexcept nogil
+    int (*hipMemAdvise)(Address, size_t, int, int) noexcept nogil
+    int (*hipDeviceEnablePeerAccess)(int, unsigned) noexcept nogil
+    int (*hipMemcpyPeerAsync)(Address, int, Address, int, size_t, void*) noexcept nogil
     int (*hipHostMalloc)(void**, size_t, unsigned) noexcept nogil
     int (*hipGetDeviceProperties)(hipDeviceProp_tR0000*, int) noexcept nogil
     int (*hipGetDevicePropertiesR0600)(hipDeviceProp_tR0600*, int) noexcept nogil
@@ -79,6 +86,13 @@ def load_rest(Library library, int major):
     library.bind("hipDeviceSynchronize", &api.synchronize)
     library.bind("hipMalloc", &api.allocate)
     library.bind("hipFree", &api.free)
+    library.bind("hipMemGetInfo", &api.memory_info)
+    library.bind("hipMallocManaged", &api.allocate_managed)
+    library.bind("hipMemAdvise", &hipMemAdvise)
+    library.bind("hipMemPrefetchAsync", &api.prefetch)
+    library.bind("hipDeviceCanAccessPeer", &api.can_access_peer)
+    library.bind("hipDeviceEnablePeerAccess", &hipDeviceEnablePeerAccess)
+    library.bind("hipMemcpyPeerAsync", &hipMemcpyPeerAsync)
     library.bind("hipHostMalloc", &hipHostMalloc)
     library.bind("hipMemcpyHtoDAsync", &api.upload)
     library.bind("hipMemcpyDtoHAsync", &api.download)
@@ -100,6 +114,7 @@ def load_rest(Library library, int major):
     api.device_ordinal = HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL
     api.out_of_memory = hipErrorOutOfMemory
     api.not_ready = hipErrorNotReady
+    api.host_ordinal, api.attach_globally = hipCpuDeviceId, hipMemAttachGlobal
     api.non_blocking_stream = hipStreamNonBlocking
     api.untimed_event = hipEventDisableTiming
 
@@ -165,6 +180,29 @@ cdef class HipDevice(StagingDevice):
 
     cdef str take_error(self, int status):
         return take_error(status)
+
+    cdef int enable_peer(self, GpuDevice peer) noexcept:
+        cdef int status = hipDeviceEnablePeerAccess(peer.ordinal, 0)
+        if status != hipErrorPeerAccessAlreadyEnabled:
+            return status
+        hipGetLastError()
+        return 0
+
+    cdef int start_peer_copy(
+        self, Address address, GpuDevice peer, Address source, size_t nbytes, void* stream
+    ) except -1:
+        with nogil:
+            status = hipMemcpyPeerAsync(address, self.ordinal, source, peer.ordinal, nbytes, stream)
+        return self.check(status, &hipMemcpyPeerAsync)
+
+    def allocate_managed(self, size_t nbytes):
+        """Coarse-grained, since the hardware's floating-point atomics work on no other kind."""
+        address = super().allocate_managed(nbytes)
+        previous = self.enter()
+        if hipMemAdvise(address, nbytes, hipMemAdviseSetCoarseGrain, self.ordinal):
+            hipGetLastError()  # it is only advice, which a system without paging refuses
+        self.leave(previous)
+        return address
 
     cdef int allocate_pinned(self, void** memory, size_t nbytes) noexcept nogil:
         return hipHostMalloc(memory, nbytes, 0)

@@ -95,9 +95,12 @@ class Stored(NamedTuple):
         return cls(geometry, codes, new_array(context, geometry.scale_count, FLOAT32))
 
     @property
+    def parts(self) -> tuple[ndarray, ...]:
+        return (self.codes, self.scales, *(self.outliers or ())[2:])
+
+    @property
     def nbytes(self) -> int:
-        parts = (self.codes, self.scales, *(self.outliers or ())[2:])
-        return sum(part.nbytes for part in parts)
+        return sum(part.nbytes for part in self.parts)
 
     def code_view(self) -> ndarray:
         """(batches, rows, the bytes that hold a row's values)."""

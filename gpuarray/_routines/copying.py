@@ -9,11 +9,11 @@ from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.element import scalar
 from gpuarray._core.elementwise import compute, copy_into, evaluate_into
 from gpuarray._core.host_copies import upload_into
+from gpuarray._core.moving import moved
 from gpuarray._core.transfer import (
     already_on_device,
     as_array,
     as_arrays,
-    download,
     order_in_memory,
     upload,
 )
@@ -92,14 +92,14 @@ def copy(a: Any, order: str | None = "K", subok: bool = False) -> ndarray:
 
 
 def to_device(a: ndarray, device: Device | str, stream: Any = None) -> ndarray:
-    """`a` itself if it is there already. Between devices the values pass through the host."""
+    """`a` itself if it is there already."""
     context = context_of(Device(device))
     if context is a._context:
         return a
     if stream is None:
-        return upload(download(a), context)
+        return moved(a, context)
     with stream:
-        return upload(download(a), context)
+        return moved(a, context)
 
 
 def assign(target: ndarray, value: Any) -> None:

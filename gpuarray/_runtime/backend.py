@@ -72,6 +72,11 @@ class RankUpdate(NamedTuple):
     adds: bool  # to what C holds
 
 
+class Paging(NamedTuple):
+    has_managed_memory: bool
+    obstacle: str | None  # why pages do not move on demand, in whole sentences
+
+
 class Blas(ABC):
     @abstractmethod
     def open_session(self, stream: int) -> BlasSession:
@@ -92,6 +97,7 @@ class Backend(ABC):
     capabilities: Capabilities
     blas: Blas
     compiles = True  # so that a new kernel takes time to make
+    is_host = False  # its addresses are the host's, and its work is done at the call
     captures = False  # whether it has `graphs`
     _solver: "Solver | None" = None
     _transforms: "Transforms | None" = None
@@ -107,6 +113,9 @@ class Backend(ABC):
         if self._transforms is None:
             self._transforms = self.open_transforms()
         return self._transforms
+
+    def paging(self) -> Paging:
+        return Paging(False, f"{self.capabilities.label} has no managed memory.")
 
     def graphs(self) -> "Graphs":
         """Optional. Raises DeviceError if the driver is too old."""
@@ -130,6 +139,36 @@ class Backend(ABC):
 
     @abstractmethod
     def free(self, address: int) -> None: ...
+
+    def free_bytes(self) -> int | None:
+        """Optional: how much more could be allocated now."""
+        return None
+
+    def allocate_managed(self, nbytes: int) -> int:
+        """Optional, with `paging`. It is freed as other memory is."""
+        raise NotImplementedError
+
+    def prefetch(self, address: int, nbytes: int, target: "Backend | None", stream: int) -> None:
+        """Move managed pages to a device of the same backend, or with None to the host."""
+        raise NotImplementedError
+
+    def reaches(self, peer: "Backend") -> bool:
+        """Whether `copy_from_peer` works, which from then on it does."""
+        return False
+
+    def copy_from_peer(
+        self, address: int, peer: "Backend", source: int, nbytes: int, stream: int
+    ) -> None:
+        """Enqueue a copy. The two devices' streams can wait for each other's events."""
+        raise NotImplementedError
+
+    def copy_rows(
+        self, upward: bool, address: int, host: int, rows: int, width: int, pitch: int, stream: int
+    ) -> bool:
+        """An upload or a download of rows that start `pitch` bytes apart on the host, and have no
+        gaps on the device. Returns False if the caller must gather or scatter them itself.
+        """
+        return False
 
     def owns(self, address: int) -> bool:
         """Whether memory that another library allocated is this device's."""

@@ -11,7 +11,7 @@ cdef class Queue:
     cdef readonly Context context
     cdef readonly size_t stream
     cdef public object recorder  # None, unless its work is being recorded as a graph
-    cdef Arena arena
+    cdef Arena arena, managed_arena
     cdef object marker
     cdef BlasSession idle_session
 
@@ -28,7 +28,8 @@ cdef class Context:
     cdef readonly object device
     cdef readonly object backend
     cdef readonly object capabilities
-    cdef readonly Pool pool
+    cdef readonly Pool pool, managed_pool
+    cdef object paging
     cdef readonly Queue default_queue
     cdef int number
     cdef size_t max_blocks
@@ -38,6 +39,7 @@ cdef class Context:
 
     cpdef Queue queue(self)
     cpdef Kernel kernel(self, spec)
+    cdef bint wants_managed(self) except -1
 
 
 cpdef Context scoped_context()

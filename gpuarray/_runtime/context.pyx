@@ -9,9 +9,21 @@ cimport cython
 from cpython.contextvars cimport get_value
 
 from gpuarray._runtime.backend import DEFAULT_STREAM
+from gpuarray._runtime.cores import host_memory
 from gpuarray._runtime.errors import OutOfMemoryError
+from gpuarray._runtime.fallback import report_fallback
 
 cdef object context_numbers = count()
+cdef object managing = ContextVar("gpuarray managed memory", default=False)
+cdef bint ever_managed = False  # spares other programs a lookup for each array
+
+
+def set_managed(bint wanted):
+    """For the calling thread or task. Returns the setting that held until now."""
+    global ever_managed
+    former, ever_managed = managing.get(), True
+    managing.set(wanted)
+    return former
 
 
 def try_to_compile(Context context, spec):
@@ -29,6 +41,7 @@ cdef class Queue:
         self.context = context
         self.stream = stream
         self.arena = context.pool.new_arena()
+        self.managed_arena = context.managed_pool.new_arena()
 
     def twin(self, recorder):
         """A queue for the same stream and memory, which gives its work to `recorder`."""
@@ -36,7 +49,7 @@ cdef class Queue:
         if self.marker is None:
             self.marker = self.context.backend.create_event(False)
         twin.context, twin.stream, twin.arena = self.context, self.stream, self.arena
-        twin.marker, twin.recorder = self.marker, recorder
+        twin.managed_arena, twin.marker, twin.recorder = self.managed_arena, self.marker, recorder
         return twin
 
     cdef int hold(self, size_t stream) except -1:
@@ -92,7 +105,9 @@ cdef class Context:
         self.number = next(context_numbers)
         self.max_blocks = backend.capabilities.max_blocks
         self.vector_bytes = backend.capabilities.vector_bytes
-        self.pool = Pool(backend)
+        self.pool, self.managed_pool = Pool(backend), Pool(backend, True)
+        # A driver promises more than could ever be backed, and the process dies on using it.
+        self.managed_pool.set_limit(backend.capabilities.memory + host_memory())
         self.default_queue = Queue(self, DEFAULT_STREAM)
         self.idle_queues = []
         self.kernels = {}
@@ -117,6 +132,20 @@ cdef class Context:
             # Threads may compile it at once. The first to finish may already be launching its own.
             kernel = self.kernels.setdefault(key, self.with_room(self.backend.kernel, spec))
         return kernel
+
+    cdef bint wants_managed(self) except -1:
+        """Whether the caller's new arrays are to lie in managed memory."""
+        if not ever_managed or not get_value(managing):
+            return False
+        if self.paging is None:
+            self.paging = self.backend.paging()
+        has_managed_memory, obstacle = self.paging
+        if obstacle:
+            outcome = "Managed arrays stay where they are." if has_managed_memory else (
+                "Ordinary memory is used."
+            )
+            report_fallback(obstacle, outcome)
+        return has_managed_memory
 
     def kernels_for(self, *specs):
         """The kernel of each. Those that must be compiled are, side by side."""

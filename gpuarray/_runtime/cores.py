@@ -1,4 +1,4 @@
-"""How many threads can work at once on the host."""
+"""What the host has: its memory, and how many threads can work at once."""
 
 import math
 import os
@@ -7,6 +7,10 @@ from pathlib import Path
 
 _GROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
+
+
+def host_memory() -> int:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
 
 def usable_cores() -> int:

@@ -25,6 +25,7 @@ cdef class Arena:
 @cython.final
 cdef class Pool:
     cdef object backend
+    cdef bint is_managed
     cdef object lock
     cdef int depth
     cdef list arenas

@@ -21,6 +21,7 @@ cdef size_t GRAIN = 512
 cdef size_t MEBIBYTE = 1 << 20
 cdef size_t SMALL = MEBIBYTE  # requests up to this size share segments
 cdef size_t SMALL_SEGMENT = 2 * MEBIBYTE
+cdef size_t MOST_IDLE_MANAGED = 256 * MEBIBYTE
 cdef size_t NO_LIMIT = SIZE_MAX
 
 
@@ -105,8 +106,8 @@ cdef class Pool:
     Its size is then rounded up to a multiple of `exact`.
     """
 
-    def __init__(self, backend):
-        self.backend = backend
+    def __init__(self, backend, bint is_managed=False):
+        self.backend, self.is_managed = backend, is_managed
         self.lock = rlock.create_fastrlock()
         self.arenas = []
         self.lent = deque()  # (block, streams yet to mark, events marking the others)
@@ -141,6 +142,11 @@ cdef class Pool:
             block = self.find(arena, size, True)
         if block == NULL:
             capabilities = self.backend.capabilities
+            if self.is_managed:
+                raise OutOfMemoryError(
+                    f"cannot allocate {nbytes:,} bytes of managed memory for {capabilities.label}, "
+                    f"beside the {self.used:,} that arrays hold"
+                )
             limit = "" if self.limit == NO_LIMIT else f", and the limit is {self.limit:,}"
             gaps = self.reserved - self.used
             stranded = f" with {gaps:,} more in gaps beside them" if gaps else ""
@@ -180,10 +186,14 @@ cdef class Pool:
             self.leave()
 
     cdef Block* grow(self, Shelf* shelf, size_t size) except? NULL:
+        # Managed memory never runs out, so nothing else would ever empty its cache.
+        if self.is_managed and self.reserved - self.used > max(self.used, MOST_IDLE_MANAGED):
+            self.trim()
         if self.reserved + size > self.limit:
             return NULL
         try:
-            address = self.backend.allocate(size)
+            backend = self.backend
+            address = backend.allocate_managed(size) if self.is_managed else backend.allocate(size)
         except OutOfMemoryError:
             return NULL
         self.reserved += size

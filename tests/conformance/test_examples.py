@@ -29,7 +29,11 @@ class DownloadedGenerator:
         return lambda *args, **kwargs: ga.asnumpy(draw(*args, **kwargs))[()]
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in FOLDER.glob("*.py")))
+def test_every_program_has_sizes():
+    assert sorted(EXAMPLES) == sorted(path.stem for path in FOLDER.glob("*.py"))
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
 def test_example(name, monkeypatch):
     monkeypatch.setenv("GPUARRAY_FALLBACK", "error")
     example = EXAMPLES[name]

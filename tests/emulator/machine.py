@@ -18,6 +18,8 @@ class Machine:
     memory: int = 8 << 30  # bytes on each device; the host pays only for what is written
     missing: tuple[str, ...] = ()  # of _NVIDIA_LIBRARIES and _AMD_LIBRARIES
     unloaded: tuple[str, ...] = ()  # of the same: neither loaded ahead nor hidden
+    paging: bool = True  # of managed memory; of AMD's devices, only gfx9 can
+    peers: bool = True  # one vendor's devices reach each other's memory
 
     cuda: bool = True
     devices: int = 2
@@ -44,11 +46,14 @@ class Machine:
     def all_devices(self) -> list[control.Device]:
         """NVIDIA's come first, which the driver's stand-in relies on."""
         nvidia = control.Device(control.NVIDIA, self.warp_size, "{}{}".format(*self.architecture))
-        return [nvidia] * (self.devices * self.cuda) + list(map(_amd_device, self.amd_devices))
+        others = [_amd_device(processor, self.paging) for processor in self.amd_devices]
+        return [nvidia] * (self.devices * self.cuda) + others
 
     def facts(self) -> dict[str, int]:
         major, minor = self.rocm or (0, 0)
         return {
+            "paging": self.paging,
+            "peers": self.peers,
             "driver": self.driver,
             "nvrtc": 1000 * self.nvrtc[0] + 10 * self.nvrtc[1],
             "cublas_major": self.cublas[0],
@@ -58,9 +63,11 @@ class Machine:
         }
 
 
-def _amd_device(processor: str) -> control.Device:
+def _amd_device(processor: str, paging: bool) -> control.Device:
     if processor.startswith("gfx9"):
-        return control.Device(control.AMD, 64, f"{processor}:sramecc+:xnack-")
+        return control.Device(
+            control.AMD, 64, f"{processor}:sramecc+:xnack{'+' if paging else '-'}"
+        )
     return control.Device(control.AMD, 32, processor)
 
 

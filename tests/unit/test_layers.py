@@ -17,7 +17,7 @@ LAYERS = [
     {"_bench"},
     {"__init__"},
     {"random"},
-    {"memory", "linalg", "fft", "lib"},
+    {"memory", "linalg", "fft", "lib", "_out_of_core"},
     {"_routines", "_graph"},
     {"_quant"},
     {"_gemm"},

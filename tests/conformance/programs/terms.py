@@ -198,6 +198,8 @@ class Terms:
 
     def where(self, shape, depth):
         choices = self.term(shape, depth), self.other(shape, depth)
+        # This refuses a number that the type cannot hold, which `where` wrapped before NumPy 2.5.
+        self.apply("{} + {}", *choices)
         return self.apply("xp.where({}, {}, {})", self.mask(shape, depth - 1), *choices)
 
     def cast(self, shape, depth):

@@ -1,6 +1,8 @@
 // What the CUDA driver and the HIP runtime do alike. Each method serves the entry point `name`.
 #pragma once
 
+#include <set>
+
 #include "../core/calls.h"
 #include "../core/machine.h"
 #include "../core/modules.h"
@@ -12,6 +14,7 @@ namespace emulator {
 namespace status {
 constexpr int INVALID_VALUE = 1, OUT_OF_MEMORY = 2, INVALID_DEVICE = 101, INVALID_IMAGE = 200,
               INVALID_CONTEXT = 201, INVALID_HANDLE = 400, NOT_FOUND = 500, NOT_READY = 600,
+              PEER_ALREADY_ENABLED = 704,
               NOT_SUPPORTED = 801;
 }
 
@@ -44,6 +47,14 @@ class Runtime {
   int allocate(const char* name, Address* address, std::size_t size);
   int release(const char* name, Address address);
   int allocate_host(const char* name, void** host, std::size_t size, unsigned flags);
+  int memory_info(const char* name, std::size_t* free, std::size_t* total);
+  int allocate_managed(const char* name, Address* address, std::size_t size, unsigned flags);
+  int prefetch(const char* name, Address address, std::size_t size, int ordinal, void* stream);
+  int can_access_peer(const char* name, int* possible, int ordinal, int peer_ordinal);
+  // These two take the emulator's numbers, with -1 for a device or a context that does not exist.
+  int enable_peer(const char* name, int peer, unsigned flags);
+  int copy_from_peer(const char* name, Address target, int device, Address source, int peer,
+                     std::size_t size, void* stream);
   int pointer_attribute(const char* name, int* value, int attribute, Address address);
   int copy_to_device(const char* name, Address target, const void* source, std::size_t size,
                      void* stream);
@@ -91,6 +102,7 @@ class Runtime {
   void require_current(const Module& module);
 
   Vendor vendor_;
+  std::set<std::pair<int, int>> peers_;  // each device, and one that it has been given access to
   Registry<Event> events{"event", status::INVALID_HANDLE};
   Registry<Graph> graphs{"graph", status::INVALID_VALUE};
   Registry<std::shared_ptr<Graph>> executables{"executable", status::INVALID_VALUE};

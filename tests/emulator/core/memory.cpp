@@ -24,6 +24,7 @@ struct Allocation {
   Address start;
   std::size_t size;
   Address low, high;  // the pages between the guards
+  bool managed;
 
   Address end() const { return start + size; }
   bool is_near(Address address) const { return address >= low - PAGE && address < high + PAGE; }
@@ -106,9 +107,9 @@ std::string describe_near(const Allocation& block, Address address, const char* 
 
 }  // namespace
 
-Address allocate(int device, std::size_t size) {
+Address allocate(int device, std::size_t size, bool managed) {
   DeviceMemory& owner = devices[device];
-  if (size > machine.memory - owner.used) return 0;
+  if (!managed && size > machine.memory - owner.used) return 0;
   std::size_t padded = round_up(size, ALIGNMENT);
   std::size_t span = round_up(ALIGNMENT + padded, PAGE);
   void* mapping = reserve(0, span + 2 * PAGE);
@@ -118,13 +119,13 @@ Address allocate(int device, std::size_t size) {
     munmap(mapping, span + 2 * PAGE);
     return 0;
   }
-  Allocation block{device, low + span - padded, size, low, low + span};
+  Allocation block{device, low + span - padded, size, low, low + span, managed};
   poison(block.low, block.high);
   std::memset(at(block.low), SENTINEL, block.start - block.low);
   std::memset(at(block.end()), SENTINEL, block.high - block.end());
   set_hidden(owner, false);
   owner.allocations[block.start] = block;
-  owner.used += size;
+  owner.used += managed ? 0 : size;
   live_counts()["allocations"] += 1;
   live_counts()["bytes"] += size;
   return block.start;
@@ -139,7 +140,7 @@ void release(Address start) {
   set_hidden(owner, false);
   check_sentinels(block);
   owner.allocations.erase(start);
-  owner.used -= block.size;
+  owner.used -= block.managed ? 0 : block.size;
   live_counts()["allocations"] -= 1;
   live_counts()["bytes"] -= block.size;
 
@@ -153,6 +154,11 @@ void release(Address start) {
 }
 
 std::size_t used(int device) { return devices[device].used; }
+
+bool is_managed(Address address) {
+  const Allocation* block = holding(address);
+  return block && block->managed;
+}
 
 int device_of(Address address) {
   const Allocation* block = holding(address);

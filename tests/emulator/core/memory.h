@@ -11,7 +11,9 @@ namespace emulator::memory {
 constexpr std::size_t ALIGNMENT = 256;
 constexpr unsigned char POISON = 0xFF;  // NaN in every floating type but the FNUZ ones
 
-Address allocate(int device, std::size_t size);  // 0 when the device is full
+// 0 when the device is full. Managed memory does not count towards that.
+Address allocate(int device, std::size_t size, bool managed = false);
+bool is_managed(Address address);
 void release(Address start);
 std::size_t used(int device);
 

@@ -19,6 +19,13 @@ bool initialized = false;
 auto& primary_contexts = *new std::map<int, Context>;  // those that have been retained
 thread_local Context* current_context = nullptr;
 
+int device_of(const void* context) {
+  for (auto& [device, primary] : primary_contexts) {
+    if (context == &primary) return device;
+  }
+  return -1;
+}
+
 int attribute_value(int attribute, const Device& device) {
   switch (attribute) {
     case 1: return MOST_THREADS;
@@ -34,6 +41,8 @@ int attribute_value(int attribute, const Device& device) {
     case 39: return 2048;  // threads on a multiprocessor
     case 75: return architecture() / 10;
     case 76: return architecture() % 10;
+    case 83: return 1;  // managed memory
+    case 89: return machine.fact("paging");
   }
   throw Refusal{CUDA_ERROR_INVALID_VALUE, format("attribute %d is not emulated", attribute)};
 }
@@ -167,6 +176,32 @@ int cuCtxSetCurrent(void* context) {
     REQUIRE(known, CUDA_ERROR_INVALID_CONTEXT, "%p is not a context", context);
     current_context = static_cast<Context*>(context);
   });
+}
+
+int cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
+  return runtime().memory_info(__func__, free, total);
+}
+
+int cuMemAllocManaged(Address* address, std::size_t size, unsigned flags) {
+  return runtime().allocate_managed(__func__, address, size, flags);
+}
+
+int cuMemPrefetchAsync(Address address, std::size_t size, int device, void* stream) {
+  return runtime().prefetch(__func__, address, size, device, stream);
+}
+
+int cuDeviceCanAccessPeer(int* possible, int device, int peer) {
+  return runtime().can_access_peer(__func__, possible, device, peer);
+}
+
+int cuCtxEnablePeerAccess(void* peer, unsigned flags) {
+  return runtime().enable_peer(__func__, device_of(peer), flags);
+}
+
+int cuMemcpyPeerAsync(Address target, void* context, Address source, void* peer, std::size_t size,
+                      void* stream) {
+  return runtime().copy_from_peer(__func__, target, device_of(context), source, device_of(peer),
+                                  size, stream);
 }
 
 int cuCtxSynchronize() { return runtime().synchronize_current_device(__func__); }

@@ -21,13 +21,6 @@ struct LaunchConfig {
 
 extern "C" {
 
-int cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
-  return runtime().serve(__func__, [&](Call&) {
-    *free = machine.memory - memory::used(runtime().current_device());
-    *total = machine.memory;
-  });
-}
-
 int cuMemAlloc_v2(Address* address, std::size_t size) {
   return runtime().allocate(__func__, address, size);
 }
