@@ -96,7 +96,7 @@ if _typing.TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> _typing.Any:
-    if name in _NAMESPACES:
+    if name in (*_NAMESPACES, "backend", "dask"):
         return _importlib.import_module(f"{__name__}.{name}")
     if name == "__all__":
         return [each for each in __dir__() if not each.startswith("_")]

@@ -5,19 +5,22 @@ import os
 import re
 import threading
 from collections.abc import Iterator
-from types import ModuleType, TracebackType
-from typing import Self
+from types import TracebackType
+from typing import Any, Self
 
+from gpuarray import _external
+from gpuarray._runtime.backend import NO_DLPACK
 from gpuarray._runtime.context import Context, enter_scope, leave_scope, scoped_context
 from gpuarray._runtime.errors import AbsentError, DeviceError
 from gpuarray._runtime.fallback import report_fallback
 
 GPU_KINDS = ("cuda", "hip")  # in order of preference
-KINDS = (*GPU_KINDS, "cpu")
+_OWN_KINDS = (*GPU_KINDS, "cpu")
 
 _opening = threading.RLock()
 _opened: dict[tuple[str, int], "Device"] = {}
 _process_default: "Device | None" = None
+_adopted: "Device | None" = None
 
 
 class Device:
@@ -91,12 +94,25 @@ def context_of(device: Device | str | None) -> Context:
     return scoped_context() or (_process_default or _choose_default())._context
 
 
+def adopt(device: Device) -> None:
+    """Make it the process's default, and the place for all arrays that arrive from others."""
+    global _process_default, _adopted
+    _process_default = _adopted = device
+
+
+def adopted_device() -> Device | None:
+    return _adopted
+
+
 def opened_contexts() -> list[Context]:
     return [device._context for device in list(_opened.values())]
 
 
 def context_for_dlpack(identity: tuple[int, int]) -> Context:
     """The context of the device that DLPack numbers so. Opens no GPU if `cpu` is meant."""
+
+    if identity[0] == NO_DLPACK:
+        raise BufferError("DLPack does not say whose device that is")
 
     def candidates() -> Iterator[Device]:
         yield from [Device("cpu"), *_opened.values()]
@@ -121,7 +137,7 @@ def context_for_address(address: int) -> Context:
 def survey() -> tuple[list[Device], list[str]]:
     """The usable devices, and for each backend that lacks some, the reason."""
     found, missing = [], []
-    for kind in KINDS:
+    for kind in (*GPU_KINDS, *_external_kinds(), "cpu"):
         try:
             _checked_backend(kind, 0)
             for index in range(_backend(kind).device_count()):
@@ -145,24 +161,34 @@ def _open(kind: str, index: int, for_use: bool) -> Device:
 
 
 def _parse(name: object) -> tuple[str, int]:
-    valid = ", ".join(f"'{kind}', '{kind}:N'" for kind in GPU_KINDS) + ", 'cpu'"
     if not isinstance(name, str):
-        raise TypeError(f"a device is a Device or one of {valid}, not {type(name).__name__}")
-    match = re.fullmatch(r"([a-z]+)(?::([0-9]{1,9}))?", name)
-    if not match or match[1] not in KINDS or (match[1] == "cpu" and int(match[2] or 0)):
-        raise ValueError(f"unknown device {name!r}; valid devices: {valid}")
+        raise TypeError(f"a device is a Device or one of {_valid()}, not {type(name).__name__}")
+    match = re.fullmatch(rf"({_external.KIND})(?::([0-9]{{1,9}}))?", name)
+    is_known = match and (match[1] in _OWN_KINDS or match[1] in _external_kinds())
+    if not match or not is_known or (match[1] == "cpu" and int(match[2] or 0)):
+        raise ValueError(f"unknown device {name!r}; valid devices: {_valid()}")
     return match[1], int(match[2] or 0)
 
 
-def _backend(kind: str) -> ModuleType:
+def _valid() -> str:
+    return "".join(f"'{kind}', '{kind}:N', " for kind in (*GPU_KINDS, *_external_kinds())) + "'cpu'"
+
+
+def _external_kinds() -> list[str]:
+    return [kind for kind in _external.plugins() if kind not in _OWN_KINDS]
+
+
+def _backend(kind: str) -> Any:
     """A backend is a package with `device_count()`, `open_device(index)` and `anticipate(index)`.
 
     The last is a hint that the device is about to be used, and raises nothing.
     """
-    return importlib.import_module(f"gpuarray._{kind}")
+    if kind in _OWN_KINDS:
+        return importlib.import_module(f"gpuarray._{kind}")
+    return _external.plugins()[kind]
 
 
-def _checked_backend(kind: str, index: int) -> ModuleType:
+def _checked_backend(kind: str, index: int) -> Any:
     try:
         count = _backend(kind).device_count()
     except DeviceError as error:

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 import tempfile
 
 import pytest
@@ -20,7 +21,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    names = ", ".join(["cpu", *emulator.SETUPS, "cuda", "cuda:N", "hip", "hip:N"])
+    names = ", ".join(["cpu", *emulator.SETUPS, "partial", "cuda", "cuda:N", "hip", "hip:N"])
     parser.addoption("--device", default="cpu", help=f"one of: {names}")
     parser.addoption(
         "--exact-memory",
@@ -44,6 +45,15 @@ def pytest_configure(config):
     # Shared between runs and workers, and apart from the user's own cache.
     cache = os.path.join(tempfile.gettempdir(), f"gpuarray-tests-{os.geteuid()}-{name}")
     os.environ.setdefault("GPUARRAY_CACHE_DIR", cache)
+    if name == "partial":
+        import partial_backend
+
+        config.add_cleanup((folder := tempfile.TemporaryDirectory()).cleanup)
+        paths = partial_backend.register(folder.name)
+        sys.path += paths
+        os.environ["PYTHONPATH"] = os.pathsep.join(
+            [*paths, *filter(None, [os.getenv("PYTHONPATH")])]
+        )
     if name in emulator.SETUPS:
         machine = emulator.install(**emulator.SETUPS[name])
         os.environ["GPUARRAY_DEVICE"] = "cuda:0" if machine.cuda else "hip:0"
@@ -54,10 +64,14 @@ def pytest_collection_modifyitems(config, items):
         left_out = [item for item in items if item.get_closest_marker("composed")]
         items[:] = [item for item in items if not item.get_closest_marker("composed")]
         config.hook.pytest_deselected(items=left_out)
-    if config.getoption("--device") in ("cpu", *emulator.SETUPS):
+    if config.getoption("--device") in ("cpu", "partial", *emulator.SETUPS):
         for item in items:
             if item.get_closest_marker("hardware"):
                 item.add_marker(pytest.mark.skip(reason="needs a real GPU: --device cuda or hip"))
+    if config.getoption("--device") == "partial":
+        for item in items:
+            if item.get_closest_marker("shares_memory"):
+                item.add_marker(pytest.mark.skip(reason="its memory is its own"))
 
 
 def pytest_collection_finish():
@@ -89,7 +103,7 @@ def without_own_routes(monkeypatch):
 def fallbacks_forbidden(request, monkeypatch):
     """A GPU must do a conformance test's work itself, unless the test is about a fallback."""
     name = request.config.getoption("--device")
-    is_gpu = name == "emulator" or name not in ("cpu", *emulator.SETUPS)
+    is_gpu = name == "emulator" or name not in ("cpu", "partial", *emulator.SETUPS)
     conformance = request.node.path.parent.name == "conformance"
     if is_gpu and conformance and not request.node.get_closest_marker("may_fall_back"):
         monkeypatch.setenv("GPUARRAY_FALLBACK", "error")

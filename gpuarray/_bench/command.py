@@ -18,6 +18,7 @@ from gpuarray._bench.quantized import run_quantized
 from gpuarray._bench.results import Result
 from gpuarray._bench.routine_cases import routine_groups
 from gpuarray._bench.routines import run_routines
+from gpuarray._bench.scale import run_scale
 from gpuarray._bench.science import run_science
 from gpuarray._bench.startup import measure_startup
 from gpuarray._bench.suites import array_cases, latency_cases, product_cases
@@ -65,6 +66,8 @@ def _run_suites(device: ga.Device, settings: Settings, examples: Sequence[Exampl
             results += run_quantized(max(settings.product_sizes), data, ours, torch, settings.pace)
         elif suite == "llama":
             results += _run_llama(settings, data, ours, torch)
+        elif suite == "scale":
+            results += run_scale(4 * max(settings.product_sizes))
         elif suite == "science":
             found, records[suite] = run_science(settings, ours, peers)
             results += found

@@ -12,8 +12,8 @@ from gpuarray._bench.first_runs import default_processes
 from gpuarray._bench.peers import PEERS
 from gpuarray._bench.timing import Pace
 
-SUITES = ("products", "latency", "arrays", "quantized", "startup", "llama", "science", "programs")
-_LONG_SUITES = ("llama", "science", "programs")
+_LONG_SUITES = ("llama", "science", "programs", "scale")
+SUITES = ("products", "latency", "arrays", "quantized", "startup", *_LONG_SUITES)
 PARTS = ("examples", "expressions", "steps", "transfers", "cold")
 
 # Six rounds let each of two or three libraries go first equally often. A GPU lowers its clock
@@ -75,7 +75,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         type=_suite,
         metavar="SUITE",
-        help=f"any of {', '.join(SUITES)} (default: all but the last three, which are long)",
+        help=f"any of {', '.join(SUITES)} (default: all but the last four, which are long)",
     )
     parser.add_argument(
         "--quick",
@@ -87,7 +87,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=_numbers("4096,8192"),
         metavar="N,...",
         help="sides of the square products; the largest also sizes the batches, the arrays and the "
-        "quantized, science and programs suites (default on a GPU: 4096,8192)",
+        "quantized, science and programs suites, and scale takes four times it "
+        "(default on a GPU: 4096,8192)",
     )
     parser.add_argument(
         "--rows",

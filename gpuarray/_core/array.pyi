@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, final
 
 from gpuarray._core.flags import Flags
@@ -6,7 +6,7 @@ from gpuarray._devices import Device
 from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import DType, HostArray
 
-def register(**functions: Callable[..., Any]) -> None: ...
+def register(**functions: Any) -> None: ...
 def new_array(
     context: Context, shape: Any, dtype: Any, order: Sequence[int] | None = None
 ) -> ndarray: ...

@@ -456,6 +456,12 @@ cdef class ndarray:
             raise ValueError("a gpuarray.ndarray cannot become a NumPy array without a copy")
         return self.get() if dtype is None else self.get().astype(dtype, copy=False)
 
+    def __sizeof__(self):
+        """As NumPy's, so that whatever shares out work by size need not know this type."""
+        return object.__sizeof__(self) + (self.nbytes if self.owner is None else 0)
+
+    __array_priority__ = 100.0  # Dask joins mixed chunks as the type that has the highest
+
     def __array_ufunc__(self, ufunc, method, *inputs, **kwargs):
         return upward["array_ufunc"](ufunc, method, inputs, kwargs)
 
@@ -624,6 +630,8 @@ cdef bint is_operand(x) except -1:
     """Anything else gets the chance to handle an operator itself."""
     if type(x) is ndarray or isinstance(x, PLAIN_OPERANDS):
         return True
+    if isinstance(x, upward.get("leading_types", ())):
+        return False
     return hasattr(x, "__array__") and getattr(x, "__array_ufunc__", True) is not None
 
 

@@ -19,6 +19,7 @@ from gpuarray._runtime.context cimport Queue
 from gpuarray._runtime.settings cimport is_fusing
 
 from gpuarray._kernels.specs import Expression
+from gpuarray._runtime.fallback import report_fallback
 
 cdef dict copies = {}
 
@@ -87,6 +88,8 @@ cdef ndarray run_formula(
     cdef bint is_empty = False
     for axis in range(layout.ndim):
         is_empty |= layout.shape[axis] == 0
+    if context.why_no_kernels is not None:  # now, since the work itself may come at another line
+        report_fallback(context.why_no_kernels, "Computed on the host.")
     cdef bint may_fuse = not is_empty and layout.ndim <= MAX_FUSED_NDIM
 
     if out is None:

@@ -42,7 +42,7 @@ def describe_host() -> Capabilities:
             feature: f"{title} needs a GPU's matrix units; the device is cpu."
             for feature, title in FEATURE_TITLES.items()
         },
-        shortcuts=frozenset(),
+        shortcuts=frozenset({"own_triangle"}),
         fp8_type=E4M3,
         fp8_pairs=frozenset(),
         fp8_rows=1,

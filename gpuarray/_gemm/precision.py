@@ -1,5 +1,6 @@
 """The precision modes, and what they make of a product's operands."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
@@ -31,7 +32,7 @@ _SMALLEST_IN_PIECES = 128  # below this m, n or k, plain float32 is both faster 
 def precision(mode: str) -> AbstractContextManager[None]:
     """Set the precision of `dot`, `matmul`, `tensordot` and `@` inside a `with` block.
 
-    The setting is local to the calling thread or task.
+    The setting is local to the calling thread or task, and to the Dask arrays that it builds.
     """
     return _precision_block(checked_precision(mode))
 
@@ -40,7 +41,13 @@ def precision(mode: str) -> AbstractContextManager[None]:
 def _precision_block(mode: str) -> Iterator[None]:
     token = current_precision.set(mode)
     try:
-        yield
+        if "dask.array" in sys.modules:
+            from gpuarray._gemm.dask_tasks import reaching_tasks
+
+            with reaching_tasks():
+                yield
+        else:
+            yield
     finally:
         current_precision.reset(token)
 

@@ -49,7 +49,7 @@ def _described(device: Capabilities) -> str:
     libraries = ", ".join(f"{name} {dotted(number)}" for name, number in device.libraries.items())
     lines = [
         f"{device.label}: {device.name}, {device.architecture}, {device.memory / 2**30:.1f} GiB",
-        f"  {libraries}",
+        *[f"  {libraries}"] * bool(libraries),
     ]
     for feature, title in FEATURE_TITLES.items():
         reason = device.closed_gates.get(feature)

@@ -7,6 +7,7 @@ from gpuarray._core.array import ndarray
 from gpuarray._core.foreign import borrow
 from gpuarray._devices import Device, context_for_dlpack
 from gpuarray._routines.copying import to_device
+from gpuarray._runtime.backend import NO_DLPACK
 
 __all__ = ["from_dlpack"]
 
@@ -37,5 +38,7 @@ def to_dlpack(
         exported = to_device(a, context_for_dlpack((int(dl_device[0]), dl_device[1])).device)
     elif copy or a._is_value:
         exported = a.copy("K")
+    if exported.__dlpack_device__()[0] == NO_DLPACK:
+        raise BufferError(f"no other library can use the memory of {a.device}; export to the host")
     versioned = max_version is not None and max_version[0] >= 1
     return dlpack.to_capsule(exported, stream, versioned, exported is not a)

@@ -4,7 +4,7 @@ from typing import Any
 
 from gpuarray._core.array import ndarray
 from gpuarray._core.transfer import download, upload
-from gpuarray._devices import context_of
+from gpuarray._devices import adopted_device, context_of
 from gpuarray._quant.array import QuantizedArray
 from gpuarray._quant.host import HostForm, from_host, to_host
 from gpuarray._runtime.context import Context
@@ -32,6 +32,6 @@ def restore_quantized(fields: dict[str, Any], device: str) -> QuantizedArray:
 def _context(device: str) -> Context:
     """The device that the array was on, or where there is none such, the default one."""
     try:
-        return context_of(device)
+        return context_of(adopted_device() or device)
     except (DeviceError, ValueError):
         return context_of(None)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from gpuarray._runtime.transforms import Transforms
 
 DEFAULT_STREAM = 0
+NO_DLPACK = 12  # DLPack's type for devices that it knows nothing of
 MOST_ALGORITHMS = 8  # that a library is asked to offer for one product
 
 # What shares a float32 scale in an FP8 operand with k along its rows, and how the scales lie:
@@ -98,6 +99,7 @@ class Backend(ABC):
     blas: Blas
     compiles = True  # so that a new kernel takes time to make
     is_host = False  # its addresses are the host's, and its work is done at the call
+    why_no_kernels: str | None = None  # if the host has to run them
     captures = False  # whether it has `graphs`
     _solver: "Solver | None" = None
     _transforms: "Transforms | None" = None

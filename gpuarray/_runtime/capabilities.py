@@ -19,6 +19,7 @@ Shortcut: TypeAlias = Literal[
     "early_start",  # a kernel that waits for the one before it may be launched while that runs
     "thin_bytes",  # our thin kernel was measured to beat BLAS on FP8 and int8 here
     "even_sums",  # its plain GEMM sums every entry of a real product in one and the same order
+    "own_triangle",  # given one real array twice, its plain GEMM mirrors one triangle
     "rank_updates",  # BLAS's routines for one triangle of a symmetric product were measured here
     "own_routes",  # the crossovers of our dense routes were measured here
 ]

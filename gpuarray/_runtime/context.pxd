@@ -30,6 +30,7 @@ cdef class Context:
     cdef readonly object capabilities
     cdef readonly Pool pool, managed_pool
     cdef object paging
+    cdef str why_no_kernels
     cdef readonly Queue default_queue
     cdef int number
     cdef size_t max_blocks

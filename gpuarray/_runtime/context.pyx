@@ -102,6 +102,7 @@ cdef class Context:
         self.device = device
         self.backend = backend
         self.capabilities = backend.capabilities
+        self.why_no_kernels = backend.why_no_kernels
         self.number = next(context_numbers)
         self.max_blocks = backend.capabilities.max_blocks
         self.vector_bytes = backend.capabilities.vector_bytes

@@ -34,6 +34,11 @@ class Philox:
         self._key, self._counter = signed(high << 32 | low), 0
         self._lock = threading.Lock()
 
+    @property
+    def _seed_seq(self) -> SeedSequence:
+        """NumPy's older name for it, which Dask reads."""
+        return self.seed_seq
+
     def _reserve(self, blocks: int) -> tuple[int, int, int]:
         """The place of that many blocks, which no other call will be given."""
         with self._lock:

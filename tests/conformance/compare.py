@@ -132,3 +132,8 @@ def check_call(call, on_host, on_device):
             call(ga, *on_device)
     else:
         assert_equal(call(ga, *on_device), expected)
+
+
+def is_gpu(device):
+    """Neither `cpu` nor a backend whose kernels the host runs."""
+    return device.kind in ("cuda", "hip")

@@ -7,18 +7,33 @@ import pytest
 import emulator
 import gpuarray as ga
 
+from .compare import is_gpu
+
 
 def pytest_generate_tests(metafunc):
     name = metafunc.config.getoption("--device")
-    may_have_own_routes = name == "emulator" or name not in ("cpu", *emulator.SETUPS)
+    may_have_own_routes = name == "emulator" or name not in ("cpu", "partial", *emulator.SETUPS)
     if "either_table" in metafunc.fixturenames and may_have_own_routes:
         metafunc.parametrize("either_table", ["default", "plain"], indirect=True)
 
 
 @pytest.fixture
 def gpu(device):
-    if device.kind == "cpu":
+    if not is_gpu(device):
         pytest.skip("needs a GPU")
+
+
+@pytest.fixture
+def strict(device, monkeypatch):
+    """Forbids fallbacks on `cpu` too. A partial backend lives by them."""
+    if device.kind != "partial":
+        monkeypatch.setenv("GPUARRAY_FALLBACK", "error")
+
+
+@pytest.fixture
+def own_kernels(device):
+    if device.kind == "partial":
+        pytest.skip("the host does its work")
 
 
 @pytest.fixture

@@ -7,14 +7,14 @@ import pytest
 
 import gpuarray as ga
 
-from .compare import assert_equal
+from .compare import assert_equal, is_gpu
 
 A = np.arange(12, dtype="float32").reshape(3, 4)
 
 
 @pytest.fixture
 def gpu(device):
-    if device.kind == "cpu":
+    if not is_gpu(device):
         pytest.skip("needs a GPU")
 
 
@@ -32,7 +32,7 @@ def test_any_view_is_shared(view, gpu):
 
 
 def test_the_device_is_found_from_the_address(gpu, other_device):
-    if other_device.kind == "cpu":
+    if not is_gpu(other_device):
         pytest.skip("needs a second GPU")
     assert ga.asarray(described(ga.ones(3, device=other_device))).device is other_device
 

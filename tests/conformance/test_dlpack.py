@@ -45,6 +45,7 @@ def test_every_numpy_dtype_travels_both_ways(dtype, rng):
 
 @pytest.mark.parametrize("max_version", [None, (1, 0)], ids=str)
 @pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.shares_memory
 def test_views_are_shared_not_copied(view, max_version):
     host = counting(4, 6)
     a = ga.array(host)
@@ -80,6 +81,7 @@ def test_dlpack_device(device):
     assert (kind == 1, index) == (device == ga.Device("cpu"), 0)
 
 
+@pytest.mark.shares_memory
 def test_a_copy_can_be_asked_for():
     a = ga.zeros(4)
     copies = [
@@ -110,6 +112,7 @@ def test_the_unversioned_protocol_cannot_carry_read_only_memory():
         ga.broadcast_to(ga.ones(4), (2, 4)).__dlpack__()
 
 
+@pytest.mark.shares_memory
 def test_two_imports_of_the_same_memory_are_seen_to_overlap():
     host = counting(4099)
     a = ga.array(host)
@@ -119,6 +122,7 @@ def test_two_imports_of_the_same_memory_are_seen_to_overlap():
     assert_equal(a, host[::-1])
 
 
+@pytest.mark.shares_memory
 def test_a_capsule_is_consumed_once():
     producer = Exported(ga.ones(4), max_version=(1, 0))
     first = ga.from_dlpack(producer)
@@ -156,6 +160,7 @@ def test_imported_memory_lives_until_its_last_view_goes(drop):
 @pytest.mark.parametrize("drop", [list.clear, drop_in_another_thread])
 @pytest.mark.parametrize("max_version", [None, (1, 0)], ids=str)
 @pytest.mark.parametrize("consume", [False, True])
+@pytest.mark.shares_memory
 def test_exported_memory_lives_until_its_last_user_goes(consume, max_version, drop):
     before = ga.memory.stats().used
     box = [Exported(ga.full(1024, 7, "uint8"), max_version=max_version)]

@@ -34,8 +34,7 @@ def test_every_program_has_sizes():
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_example(name, monkeypatch):
-    monkeypatch.setenv("GPUARRAY_FALLBACK", "error")
+def test_example(name, monkeypatch, strict):
     example = EXAMPLES[name]
     assert example.source("numpy").count("import ") == 1
     results = example.bind("gpuarray")()

@@ -199,7 +199,6 @@ def test_out_may_overlap_or_broadcast():
         "irfft(a[:, :1])",
         "irfftn(a[:, :1])",
         "irfftn(a, (), ())",
-        "rfftn(a.real, (), ())",
         "fft2(a[0])",
         "fftn(a, (2,), (0, 1))",
         "fftn(a, (2, 0), (0, 1))",

@@ -176,7 +176,7 @@ def test_updating_a_pending_array_leaves_it_pending(pair, fused):
         lambda a: a.__setitem__(..., np.zeros(a.shape, a.dtype)),
         lambda a: a.sort(),
         lambda a: ga.matmul(ga.ones((6, 2), a.dtype), ga.ones((2, 8), a.dtype), out=a),
-        lambda a: ga.from_dlpack(Foreign(a)).fill(0),
+        pytest.param(lambda a: ga.from_dlpack(Foreign(a)).fill(0), marks=pytest.mark.shares_memory),
         lambda a: setattr(a, "shape", (8, 6)),
     ],
 )
@@ -187,6 +187,7 @@ def test_readers_see_their_inputs_as_they_were(pair, write):
     assert_equal(y, (pair[0] + 1) * 2)
 
 
+@pytest.mark.shares_memory
 def test_reads_of_shared_memory_are_never_deferred(pair):
     exported = ga.asarray(pair[0])
     imported = ga.from_dlpack(Foreign(exported))

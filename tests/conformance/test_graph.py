@@ -14,7 +14,7 @@ import pytest
 
 import gpuarray as ga
 
-from .compare import assert_equal
+from .compare import assert_equal, is_gpu
 
 CALLS = 4  # one records, and one more may set things up
 Pair = collections.namedtuple("Pair", "first second")
@@ -38,7 +38,7 @@ def counted(fn):
 
 
 def assert_ran(runs, recordings, calls):
-    assert len(runs) == (calls if ga.default_device().kind == "cpu" else recordings)
+    assert len(runs) == (recordings if is_gpu(ga.default_device()) else calls)
 
 
 def assert_replays(fn, operands, recordings=1):
@@ -58,7 +58,7 @@ def assert_replays(fn, operands, recordings=1):
                 np.testing.assert_allclose(ours.get(), theirs.get(), rtol=1e-5, atol=1e-5)
             else:
                 assert_equal(ours, theirs.get())
-    assert len(runs) <= recordings or ga.default_device().kind == "cpu"
+    assert len(runs) <= recordings or not is_gpu(ga.default_device())
 
 
 @ga.graph
@@ -456,7 +456,7 @@ def test_a_function_with_effects_on_the_host_is_called_each_time(make, device, m
         for _ in range(6):
             assert_equal(step(x), plain(x).get())
     said = ["ga.graph cannot replay" in str(warning.message) for warning in caught]
-    assert said == ([] if device.kind == "cpu" else [True])
+    assert said == ([True] if is_gpu(device) else [])
 
 
 @pytest.mark.may_fall_back
@@ -477,7 +477,7 @@ HOST_READS = ["x.get()", "float(x[0])", "1 if x.sum() > 0 else 2", "repr(x)", "n
 @pytest.mark.parametrize("read", [*HOST_READS, "x[x > 0]", "x.tolist()"])
 def test_a_host_read_is_refused(read, device):
     step, x = ga.graph(eval(f"lambda x: (x + 1, {read})", {"np": np})), ga.ones(3)
-    if device.kind == "cpu":
+    if not is_gpu(device):
         assert step(x)[0].tolist() == [2, 2, 2]
         return
     with ga.Stream():

@@ -72,6 +72,7 @@ def test_other_types_and_wrapped_ranges_are_not_believed():
         a[ga.arange(100, -3, -1, dtype=ga.uint8)]
 
 
+@pytest.mark.shares_memory
 def test_exported_memory_is_not_believed():
     index = ga.arange(10)
     index.__dlpack__()

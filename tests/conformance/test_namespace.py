@@ -25,11 +25,6 @@ def warning(monkeypatch):
     monkeypatch.setattr(fallback, "_reported", set())
 
 
-@pytest.fixture
-def strict(monkeypatch):
-    monkeypatch.setenv("GPUARRAY_FALLBACK", "error")
-
-
 @pytest.mark.parametrize(
     "call",
     [
@@ -116,6 +111,7 @@ def test_a_missing_function_runs_on_the_host_and_warns_once(xp, warning, device)
     assert_equal(covariance, np.polyfit(x, y, 1, cov=True)[1])
 
 
+@pytest.mark.usefixtures("own_kernels")
 def test_a_fallback_can_be_forbidden(strict):
     with pytest.raises(ga.FallbackError, match=r"numpy\.roots"):
         ga.roots(ga.ones(3))

@@ -11,9 +11,8 @@ pytestmark = [pytest.mark.composed, pytest.mark.xdist_group("neighbours")]
 
 
 @pytest.fixture(autouse=True)
-def array_api_mode(monkeypatch):
+def array_api_mode(monkeypatch, strict):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # which SciPy reads when it is imported
-    monkeypatch.setenv("GPUARRAY_FALLBACK", "error")
 
 
 @pytest.fixture

@@ -67,7 +67,7 @@ def test_errors_are_unchanged():
 
 
 @pytest.mark.parametrize("name", ["ifft2", "irfft2"])
-def test_a_scaled_transform_computes_its_operand_as_it_copies(name, rng):
+def test_a_scaled_transform_computes_its_operand_as_it_copies(name, rng, own_kernels):
     host = rng.standard_normal((16, 9)) + 1j * rng.standard_normal((16, 9))
     operand = ga.asarray(host) * 2j
     found = getattr(ga.fft, name)(operand).get()

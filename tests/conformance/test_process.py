@@ -10,6 +10,8 @@ import pytest
 
 import gpuarray as ga
 
+from .compare import is_gpu
+
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 
 
@@ -21,6 +23,8 @@ def run(pytestconfig):
         tests = str(Path(__file__).parents[1])
         find = f"import sys; sys.path.append({tests!r}); import emulator\n"
         prelude = f"{find}emulator.install(**emulator.SETUPS[{name!r}])\n{prelude}"
+    if name == "partial":
+        prelude += "import warnings; warnings.simplefilter('ignore', ga.FallbackWarning)\n"
 
     def run(script):
         source = prelude + textwrap.dedent(script)
@@ -32,6 +36,7 @@ def run(pytestconfig):
     return run
 
 
+@pytest.mark.shares_memory
 def test_exit_with_live_objects_is_silent(run):
     script = """
         import numpy as np
@@ -85,4 +90,4 @@ def test_forking_after_first_use_of_a_gpu_advises_spawn(run, device):
     """
     child, parent = run(script).splitlines()
     assert parent == "[2.0, 2.0]"
-    assert child == parent if device == ga.Device("cpu") else "spawn" in child
+    assert "spawn" in child if is_gpu(device) else child == parent

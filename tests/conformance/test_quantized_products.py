@@ -477,6 +477,7 @@ def test_operands_on_two_devices_are_refused(statement, other_device):
         ("int8 row", "fp8_e4m3 row"),
     ],
 )
+@pytest.mark.usefixtures("own_kernels")
 def test_explain_foretells_a_fallback(left, right, monkeypatch, m, rng):
     a, b = on_device(operand(rng, (m, 144), left)), on_device(operand(rng, (40, 144), right)).T
     plan = ga.explain(a, b)

@@ -10,6 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+import gpuarray as ga
+
 from .programs.judging import check, difference, fusing, run, same_values
 from .programs.writing import STATEMENTS, Vocabulary, write_program
 
@@ -40,6 +42,12 @@ PLAIN = Vocabulary(
 ).without("masked", "scatter", "positions", "pick_by_index")
 
 
+def write(seed, vocabulary):
+    if ga.default_device().kind == "partial":  # whose memory is its own
+        vocabulary = vocabulary.without("export", "lend", "outside")
+    return write_program(seed, vocabulary)
+
+
 @pytest.fixture
 def seeds(request, device):
     def share(part=0, parts=1, *, cpu, gpu):
@@ -53,38 +61,38 @@ def seeds(request, device):
 @pytest.mark.parametrize("part", range(PARTS))
 def test_programs_of_every_kind(part, seeds):
     for seed in seeds(part, PARTS, cpu=800, gpu=24):
-        check(write_program(seed, ANYTHING))
+        check(write(seed, ANYTHING))
 
 
 @pytest.mark.composed
 @pytest.mark.parametrize("part", range(2))
 def test_programs_on_larger_arrays(part, seeds):
     for seed in seeds(part, 2, cpu=100, gpu=16):
-        check(write_program(seed, LARGE))
+        check(write(seed, LARGE))
 
 
 @pytest.mark.composed
 def test_programs_on_arrays_of_megabytes(seeds):
     for seed in seeds(cpu=10, gpu=6):
-        check(write_program(seed, HUGE))
+        check(write(seed, HUGE))
 
 
 @pytest.mark.composed
 def test_programs_that_change_their_indices(seeds):
     for seed in seeds(cpu=200, gpu=12):
-        check(write_program(seed, INDEXING), ("off", "policy"))
+        check(write(seed, INDEXING), ("off", "policy"))
 
 
 def test_many_plain_programs_under_the_policy(seeds):
     for seed in seeds(cpu=60, gpu=60):
-        check(write_program(seed, PLAIN), ("off", "policy"))
+        check(write(seed, PLAIN), ("off", "policy"))
 
 
 @pytest.mark.composed
 @pytest.mark.parametrize("mode", ["policy", "insisted"])
 def test_programs_running_at_once(mode, seeds):
     vocabulary = PLAIN.without("unfused", "starve")  # which would change things for all of them
-    programs = [write_program(seed, vocabulary).lines for seed in seeds(cpu=100, gpu=16)]
+    programs = [write(seed, vocabulary).lines for seed in seeds(cpu=100, gpu=16)]
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1e-5)
     try:

@@ -11,7 +11,7 @@ from gpuarray._gemm.symmetric.triangle import Halves, Panels
 from gpuarray._gemm.table import ROUTES
 from gpuarray._runtime.errors import DeclinedError
 
-from .compare import assert_equal
+from .compare import assert_equal, is_gpu
 from .data import BFLOAT16, COMPLEX, E4M3, FLOATS, random_values, small_integers
 from .layouts import LAYOUTS, lay_out
 from .products import assert_accurate_product, assert_exact_product, exact_product
@@ -135,7 +135,7 @@ def test_own_kernel_in_every_type_and_layout(dtype, layout, rng, gpu):
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("dtype", FLOATING, ids=str)
 def test_blocks_in_every_type_and_layout(dtype, layout, rng, device):
-    if device.kind == "cpu" and dtype.itemsize == 2:
+    if not is_gpu(device) and dtype.itemsize == 2:
         pytest.skip("cpu multiplies these in float32")
     for cut, shape in (Halves(2, 8), (77, 21)), (Panels(2, 8), (2, 3, 40, 1)):
         check(by(cut), random_values(rng, shape, dtype), layout, layout != "padded")

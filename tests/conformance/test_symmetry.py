@@ -11,6 +11,7 @@ from gpuarray._gemm.problem import broadcast_shapes
 from gpuarray._gemm.terms import Epilogue, Request
 from gpuarray._routines.planning import _posed
 
+from .compare import is_gpu
 from .data import random_values, small_integers
 from .layouts import LAYOUTS, lay_out
 from .products import assert_exact_product
@@ -173,6 +174,7 @@ class Lent:
 
 
 @pytest.mark.parametrize("exported", ["source before", "source after", "copy"])
+@pytest.mark.shares_memory
 def test_exported_memory_is_never_believed(exported, a):
     alias = ga.from_dlpack(Lent(a)) if exported == "source before" else None
     copy = a.conj()
@@ -183,6 +185,7 @@ def test_exported_memory_is_never_believed(exported, a):
     assert_exact_product(a @ copy.T, a.get(), copy.get().T)
 
 
+@pytest.mark.shares_memory
 def test_imported_memory_is_never_believed(a):
     imported = ga.from_dlpack(Lent(a))
     copy = imported.conj()
@@ -193,7 +196,7 @@ def test_imported_memory_is_never_believed(a):
 
 @pytest.mark.parametrize("exported", [0, 1])
 def test_the_array_interface_ends_it_for_good(exported, a, device):
-    if device.kind == "cpu":
+    if not is_gpu(device):
         pytest.skip("needs a GPU")
     copy = a.conj()
     assert (a, copy)[exported].__cuda_array_interface__["data"]
@@ -202,7 +205,7 @@ def test_the_array_interface_ends_it_for_good(exported, a, device):
 
 
 def test_a_users_kernel_may_write_through_an_address_that_it_kept(a, device):
-    if device.kind == "cpu":
+    if not is_gpu(device):
         pytest.skip("needs a GPU")
     source = """extern "C" __global__ void keep(const double* x, unsigned long long* kept) {
       if (x) *kept = (unsigned long long)x; else ((double*)*kept)[2] = 9;

@@ -13,7 +13,7 @@ from gpuarray._core.ufunc import Elementwise
 from gpuarray._kernels.operations import PAIRS
 from gpuarray._routines.ufuncs import BY_NAME
 
-from .compare import assert_close, assert_equal
+from .compare import assert_close, assert_equal, is_gpu
 from .data import (
     BFLOAT16,
     COMPLEX,
@@ -45,7 +45,7 @@ ON_COMPLEX = (
 
 @pytest.fixture(autouse=True)
 def needs_source(device):
-    if str(device) == "cpu":
+    if not is_gpu(device):
         pytest.skip("NumPy itself does the work")
 
 

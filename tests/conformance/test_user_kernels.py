@@ -7,7 +7,7 @@ import pytest
 
 import gpuarray as ga
 
-from .compare import assert_equal
+from .compare import assert_equal, is_gpu
 
 SOURCE = """
 struct Pair { int first, second; };
@@ -25,7 +25,7 @@ PAIR = np.int32([1, 2])
 
 @pytest.fixture
 def gpu(device):
-    if device.kind == "cpu":
+    if not is_gpu(device):
         pytest.skip("needs a GPU")
 
 

@@ -14,7 +14,7 @@ BACKENDS = {"_cuda", "_hip", "_cpu"}
 # From the top down. Names in one set may not import each other.
 LAYERS = [
     {"__main__"},
-    {"_bench"},
+    {"_bench", "dask"},
     {"__init__"},
     {"random"},
     {"memory", "linalg", "fft", "lib", "_out_of_core"},
@@ -23,10 +23,11 @@ LAYERS = [
     {"_gemm"},
     {"_core"},
     {"_devices"},
+    {"_external"},
     BACKENDS,
     {"_gpu"},
     {"_kernels"},
-    {"_runtime"},
+    {"_runtime", "backend"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 SOURCES = sorted(p for p in PACKAGE.rglob("*") if p.suffix in (".py", ".pyx", ".pxd", ".cuh"))
@@ -56,7 +57,7 @@ def test_imports_point_down(path):
     own = layer_of(path)
     others = imported_layers(path.read_text()) - {own}
     assert [name for name in others if DEPTH[name] <= DEPTH[own]] == []
-    assert own == "_devices" or not others & BACKENDS
+    assert own == "_devices" or others & BACKENDS <= {"_cpu" if own == "_external" else None}
 
 
 def test_no_code_outside_the_backends_names_a_vendor():

@@ -33,6 +33,8 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
     from gpuarray._gemm.symmetric import gram, rank_update, triangle
 
     on_host = capabilities.multiprocessors == 1
+    if on_host and "own_triangle" not in capabilities.shortcuts:
+        return "nothing is known of this device's costs"
     parts = 1 if on_host else triangle.parts_of_k(problem)
 
     def bind(context: Context, variant: Any) -> Launcher:
@@ -43,7 +45,6 @@ def consider(problem: Problem, entry: Entry, capabilities: Capabilities) -> Choi
         return triangle.bind_blocks(context, problem, entry, variant, parts)
 
     if on_host:
-        # Given one real array twice, NumPy itself computes one triangle.
         count = 4 if problem.symmetry == "hermitian" and problem.n >= _HOST_PANELS_FROM else 1
         return Choice(entry.name, bind, (triangle.Panels(count, 8),))
 
