@@ -16,6 +16,9 @@ import numpy as np
 from gpuarray._core.launch import copy_from_host, copy_to_host
 from gpuarray._runtime.dtypes import NAMES, dense_copy, host_array
 
+cdef extern from * nogil:
+    char fetch_and_add "__sync_fetch_and_add"(char*, char)
+
 cdef object HostArray = np.ndarray, empty = np.empty
 
 
@@ -102,6 +105,14 @@ def download(ndarray array not None):
     finally:
         PyBuffer_Release(&view)
     return host
+
+
+def touch_pages(size_t host, size_t nbytes):
+    """Have the system provide them now. No byte changes, even if another thread is writing it."""
+    cdef size_t page
+    with nogil:
+        for page in range((nbytes + 4095) // 4096):
+            fetch_and_add(<char*>host + 4096 * page, 0)
 
 
 def is_on_host(values):

@@ -31,9 +31,8 @@ cdef:
     size_t SLOT = 1 << 20
     size_t MOST_LANES = 16  # of a device
     size_t WIDEST = 12  # the lanes of one transfer
-    # The least that is worth waking a thread for. A download also has new pages to fault in.
-    size_t UPLOAD_SHARE = 2 << 20
-    size_t DOWNLOAD_SHARE = 1 << 20
+    size_t SHARE = 2 << 20  # the least that is worth waking a thread for
+    size_t SLOW_SHARE = 1 << 20  # with new pages to fault in, or rows to gather
     size_t LEAST_SPAN = 1 << 18
     size_t LEAST_HALF = 1 << 16  # of a download that is worth overlapping with its own copy
     size_t LANE_PRICE = 8 << 20  # bytes copied, for each lane that is pinned
@@ -212,13 +211,12 @@ cdef class StagingDevice(GpuDevice):
     def download(self, size_t host, Address address, size_t nbytes, size_t stream):
         copy(self, False, address, host, nbytes, stream)
 
-    def copy_rows(
-        self, bint upward, Address address, size_t host, size_t rows, size_t width, size_t pitch,
-        size_t stream,
-    ):
-        cdef Transfer transfer = dense_transfer(upward, address, host, rows * width, stream)
-        transfer.width, transfer.pitch = width, pitch
-        return try_staging(self, &transfer)
+    def copy_rows(self, bint upward, Address address, rows, size_t threads, size_t stream):
+        cdef size_t nbytes = rows.height * rows.width
+        cdef Transfer transfer = dense_transfer(upward, address, rows.start, nbytes, stream)
+        if rows.height > 1:
+            transfer.width, transfer.pitch = rows.width, rows.pitch
+        return try_staging(self, &transfer, min(threads, MOST_LANES))
 
 
 cdef Transfer dense_transfer(
@@ -227,10 +225,10 @@ cdef Transfer dense_transfer(
     return Transfer(upward, address, <char*>host, nbytes, <void*>stream, 0, 0, 0, 0, 0, 0, NULL)
 
 
-cdef bint try_staging(StagingDevice device, Transfer* transfer) except -1:
+cdef bint try_staging(StagingDevice device, Transfer* transfer, size_t widest) except -1:
     previous = device.enter()
     try:
-        staged = stage(device, transfer)
+        staged = stage(device, transfer, widest)
     finally:
         device.leave(previous)
     device.check(transfer.status, transfer.function)
@@ -245,7 +243,7 @@ cdef int copy(
     while True:
         size = min(nbytes, ROUND)
         transfer = dense_transfer(upward, address, host, size, stream)
-        staged = try_staging(device, &transfer)
+        staged = try_staging(device, &transfer, WIDEST)
         if not staged and upward:
             GpuDevice.upload(device, address, host, size, stream)
         elif not staged:
@@ -256,16 +254,16 @@ cdef int copy(
         PyErr_CheckSignals()
 
 
-cdef bint stage(StagingDevice device, Transfer* transfer) except -1:
+cdef bint stage(StagingDevice device, Transfer* transfer, size_t widest) except -1:
     """Returns False if the transfer is left for the plain copy."""
     cdef Lane lane
-    cdef size_t wanted = 1, share = UPLOAD_SHARE if transfer.upward else DOWNLOAD_SHARE
+    cdef size_t wanted = 1, share = SHARE if transfer.upward and not transfer.width else SLOW_SHARE
     cdef list lanes = []
     if transfer.nbytes >= SLOT:
         last = transfer.host + transfer.nbytes - 1
         if not transfer.width and is_pinned(device, transfer.host) and is_pinned(device, last):
             return False
-        wanted = min(transfer.nbytes // share or 1, WIDEST, <size_t>usable_cores())
+        wanted = min(transfer.nbytes // share or 1, widest, <size_t>usable_cores())
     device.credit += transfer.nbytes + CALL_CREDIT
     try:
         while <size_t>len(lanes) < wanted:

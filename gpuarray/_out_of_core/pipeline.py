@@ -16,7 +16,7 @@ import numpy as np
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.launch import address_to_write
 from gpuarray._core.streams import Event, Stream
-from gpuarray._out_of_core.copies import copy_tile, lies_by_columns
+from gpuarray._out_of_core.copies import Copier, lies_by_columns, page_touchers
 from gpuarray._out_of_core.request import Stacks
 from gpuarray._out_of_core.tiling import Step, Tiling, Work, steps_of
 from gpuarray._routines import products, ufuncs
@@ -25,6 +25,7 @@ from gpuarray._runtime.dtypes import UINT8, DType, HostArray, arithmetic_type, s
 
 T = TypeVar("T")
 _GLANCE_SECONDS = 0.02
+_MOST_COPYING = 16  # threads, for which a device has pinned buffers
 
 
 class StoppedError(Exception):
@@ -51,6 +52,7 @@ class Pipeline:
         work: Work,
         tiling: Tiling,
         precision: str,
+        cores: int,
         stop: threading.Event,
     ) -> None:
         self.done = 0  # multiply-adds
@@ -65,13 +67,18 @@ class Pipeline:
                 free.put(total)
                 total += nbytes
         self._up, self._products, self._down = (Stream(context.device) for _ in range(3))
+        # Far more goes up than comes down, and a link is full with about half the threads.
+        for_up, for_down = (max(min(cores, _MOST_COPYING) * part // 16, 1) for part in (9, 6))
+        self._touchers = page_touchers(stacks.out, for_down, self._check)
+        self._sender = Copier(True, self._up._queue, for_up, self._check)
+        self._receiver = Copier(False, self._down._queue, for_down, self._check)
         with self._products:
             self._block = new_array(context, total, UINT8)
             self._address = address_to_write(self._block)
         self._products.synchronize()  # the memory's last user may still be at work
 
     def stages(self) -> list[Callable[[], None]]:
-        return [self._upload, self._multiply, self._download]
+        return [self._upload, self._multiply, self._download, *self._touchers]
 
     def close(self) -> None:
         """Once its threads have ended. An exception's frames may keep this object for long."""
@@ -82,7 +89,7 @@ class Pipeline:
             for stream in (self._up, self._products, self._down):
                 stream.synchronize()
         finally:
-            del self._block
+            del self._block, self._sender, self._receiver, self._touchers
 
     def _upload(self) -> None:
         present: list[dict[Any, _Tile]] = [{}, {}]
@@ -108,7 +115,7 @@ class Pipeline:
         dtype, is_turned = supported(host.dtype), lies_by_columns(host)
         host = host.mT if is_turned else host
         tile = self._take_slot(side, host.shape, dtype)
-        copy_tile(True, host, self._address + tile.slot, dtype, self._up._queue, self._check)
+        self._sender.copy(host, self._address + tile.slot, dtype)
         return tile._replace(array=tile.array.mT) if is_turned else tile
 
     def _multiply(self) -> None:
@@ -156,7 +163,7 @@ class Pipeline:
     def _download(self) -> None:
         while (finished := self._next(self._finished)) is not None:
             (slot, array), out = finished
-            copy_tile(False, out, self._address + slot, array.dtype, self._down._queue, self._check)
+            self._receiver.copy(out, self._address + slot, array.dtype)
             self._free[2].put(slot)
 
     def _take_slot(self, side: int, shape: tuple[int, ...], dtype: DType) -> _Tile:

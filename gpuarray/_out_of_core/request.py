@@ -13,7 +13,7 @@ from gpuarray._core.launch import common_context
 from gpuarray._core.transfer import already_on_device, download
 from gpuarray._devices import Device, context_of
 from gpuarray._gemm.problem import Operand, pose
-from gpuarray._out_of_core.copies import lies_by_columns
+from gpuarray._out_of_core.copies import lies_by_columns, root_of
 from gpuarray._quant.array import QuantizedArray
 from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import DType, HostArray, host_array, supported
@@ -108,9 +108,7 @@ class _Place(NamedTuple):
 
 def _place_in_file(array: HostArray) -> _Place | None:
     """Two mappings of one file have different addresses."""
-    root: Any = array
-    while isinstance(root.base, np.ndarray):
-        root = root.base
+    root = root_of(array)
     if not (isinstance(root, np.memmap) and isinstance(root.base, mmap.mmap) and root.filename):
         return None
     try:

@@ -13,6 +13,7 @@ from gpuarray._out_of_core.progress import Bar
 from gpuarray._out_of_core.request import Stacks, checked
 from gpuarray._out_of_core.tiling import Sizes, Tiling, Work, best_tiling, least_bytes
 from gpuarray._runtime.context import Context, current_recorder, set_managed
+from gpuarray._runtime.cores import usable_cores
 from gpuarray._runtime.dtypes import COMPLEX128, FLOAT64, HostArray, arithmetic_type, supported
 from gpuarray._runtime.errors import OutOfMemoryError
 
@@ -33,13 +34,13 @@ def multiply(a: Any, b: Any, given: Any, precision: Any, devices: Any, progress:
         return out
     shares = [(context, part, _work(part, mode)) for context, part in _shares(stacks, contexts)]
     tilings = [_tiling(context, work) for context, _, work in shares]
-    stop = threading.Event()
+    stop, cores = threading.Event(), usable_cores() // len(shares)
     with ExitStack() as cleanup:
         cleanup.callback(set_managed, set_managed(False))
         pipelines = []
         for share, tiling in zip(shares, tilings, strict=True):
             cleanup.callback(share[0].pool.release)  # no later work is likely to want such blocks
-            pipelines.append(Pipeline(*share, tiling, mode, stop))
+            pipelines.append(Pipeline(*share, tiling, mode, cores, stop))
             cleanup.callback(pipelines[-1].close)
         bar = Bar() if progress else None
         if bar:

@@ -17,11 +17,12 @@ _SMALLEST_SIDE = 16
 _RANGE_OF_WORK = 32  # between the largest tiles that fit and the smallest that are considered
 
 # Rough figures, in seconds, which need only put the choices in order.
-_BYTES_ON_THE_LINK = 30e9
+_BYTES_ON_THE_LINK = 20e9
+_COPY_TIME = 300e-6
 _BYTES_ON_THE_DEVICE = 2e12
 _MULTIPLY_ADDS = 2e11  # of a multiprocessor
 _STEP_TIME = 200e-6
-_ROW_BYTES = 256  # that could be copied in the time that it takes to start on a row
+_ROW_BYTES = 1024  # that could be copied in the time that it takes to start on a row
 _BUSY_ENTRIES = 2 * 128 * 128  # of a result, for each multiprocessor
 _MOST_STEP_WORK = 1 << 31  # for each multiprocessor, so that an interrupt is soon seen
 
@@ -164,7 +165,7 @@ def _seconds(work: Work, tiling: Tiling, multiprocessors: int) -> float:
     rows = (tile.m, tile.k, tile.m)
     gaps = (is_cut, counts.n > 1, counts.n > 1)
     send_a, send_b, receive = (
-        (nbytes + has_gaps * count * _ROW_BYTES) / _BYTES_ON_THE_LINK
+        _COPY_TIME + (nbytes + has_gaps * count * _ROW_BYTES) / _BYTES_ON_THE_LINK
         for nbytes, count, has_gaps in zip(tiling.slot_bytes, rows, gaps, strict=True)
     )
     entries = tile.batch * tile.m * tile.n

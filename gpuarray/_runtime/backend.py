@@ -73,6 +73,15 @@ class RankUpdate(NamedTuple):
     adds: bool  # to what C holds
 
 
+class Rows(NamedTuple):
+    """Of the host's memory, in bytes."""
+
+    start: int
+    height: int
+    width: int
+    pitch: int
+
+
 class Paging(NamedTuple):
     has_managed_memory: bool
     obstacle: str | None  # why pages do not move on demand, in whole sentences
@@ -164,11 +173,10 @@ class Backend(ABC):
         """Enqueue a copy. The two devices' streams can wait for each other's events."""
         raise NotImplementedError
 
-    def copy_rows(
-        self, upward: bool, address: int, host: int, rows: int, width: int, pitch: int, stream: int
-    ) -> bool:
-        """An upload or a download of rows that start `pitch` bytes apart on the host, and have no
-        gaps on the device. Returns False if the caller must gather or scatter them itself.
+    def copy_rows(self, upward: bool, address: int, rows: Rows, threads: int, stream: int) -> bool:
+        """An upload or a download, with no gaps on the device, by at most so many threads.
+
+        Returns False if the caller must find another way.
         """
         return False
 

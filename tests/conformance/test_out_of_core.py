@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import gpuarray as ga
-from gpuarray._out_of_core import pipeline
+from gpuarray._out_of_core import copies
 
 from .products import exact_product
 
@@ -45,14 +45,14 @@ def assert_product(found, a, b):
 @pytest.fixture
 def tiles(monkeypatch):
     """Each copy of a tile: whether it went up, its bytes, its device and its stream."""
-    copies, copy_tile = [], pipeline.copy_tile
+    noted, copy = [], copies.Copier.copy
 
-    def noting(upward, tile, address, dtype, queue, check):
-        copies.append((upward, tile.nbytes, queue.context.device, queue.stream))
-        copy_tile(upward, tile, address, dtype, queue, check)
+    def noting(self, tile, address, dtype):
+        noted.append((self.upward, tile.nbytes, self.queue.context.device, self.queue.stream))
+        copy(self, tile, address, dtype)
 
-    monkeypatch.setattr(pipeline, "copy_tile", noting)
-    return copies
+    monkeypatch.setattr(copies.Copier, "copy", noting)
+    return noted
 
 
 @pytest.mark.parametrize("room", [40_000, 150_000, 1 << 30])
@@ -66,7 +66,9 @@ def test_shapes_and_limits(m, k, n, room, rng, without_own_routes):
 
 
 @composed
-def test_random_shapes_layouts_and_limits(rng):
+def test_random_shapes_layouts_and_limits(rng, monkeypatch):
+    for name in ("_LEAST_PIECE", "_LARGEST_PIECE"):
+        monkeypatch.setattr(copies, name, 700)
     views = [lambda x: x, np.asfortranarray, lambda x: np.repeat(x, 2, -1)[..., ::2]]
     views += [lambda x: x[::-1].copy()[::-1], lambda x: x.astype(x.dtype.newbyteorder())]
     for _ in range(40):
@@ -142,6 +144,13 @@ def test_rows_large_enough_for_several_threads(rng, without_own_routes):
     out = np.zeros((8, 400_010))
     within(1 << 30, a, b, out[:, 5:-5])
     np.testing.assert_array_equal(out, np.pad(a @ b, ((0, 0), (5, 5))))
+
+
+def test_touching_pages_ahead_loses_nothing(rng, monkeypatch, without_own_routes):
+    monkeypatch.setattr(copies, "_LEAST_PIECE", 5000)
+    a, b, out = whole(rng, 300, 8), whole(rng, 8, 200), np.full((302, 200), 7.0)
+    within(100_000, a, b, out[1:-1])
+    np.testing.assert_array_equal(out, np.pad(a @ b, ((1, 1), (0, 0)), constant_values=7))
 
 
 def test_copies_have_streams_of_their_own_and_a_band_stays(rng, tiles, without_own_routes):
@@ -235,23 +244,23 @@ def test_a_limit_too_small_says_what_would_do(tiles, without_own_routes):
 def test_it_stops_promptly_and_leaves_the_library_usable(
     fault, rng, monkeypatch, without_own_routes
 ):
-    copy_tile, copies, threads = pipeline.copy_tile, [], threading.active_count()
+    copy, begun, threads = copies.Copier.copy, [], threading.active_count()
 
     def slowly(*arguments):
-        copies.append(None)
-        if len(copies) == 9 and fault is OSError:
+        begun.append(None)
+        if len(begun) == 9 and fault is OSError:
             raise OSError("the disk is gone")
-        if len(copies) == 9:
+        if len(begun) == 9:
             _thread.interrupt_main()
-        time.sleep(0.01 * (len(copies) > 9))
-        copy_tile(*arguments)
+        time.sleep(0.01 * (len(begun) > 9))
+        copy(*arguments)
 
     a = whole(rng, 400, 400)  # which makes thousands of copies
     with monkeypatch.context() as patch:
-        patch.setattr(pipeline, "copy_tile", slowly)
+        patch.setattr(copies.Copier, "copy", slowly)
         with pytest.raises(fault):
             within(40_000, a, a)
-    assert len(copies) < 200
+    assert len(begun) < 200
     assert threading.active_count() == threads
     assert_product(within(40_000, a[:40], a[:, :30]), a[:40], a[:, :30])
 
