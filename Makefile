@@ -31,8 +31,9 @@ test: $(VENV)/installed
 	$(PYTEST) tests/conformance --device emulator-wave64
 	$(PYTEST) tests/conformance --device emulator-wave32
 
-# The same, and then those checks.
+# The same, then the conformance suite on a backend with only memory and GEMM, and those checks.
 test-all: test toolkits
+	$(PYTEST) tests/conformance --device partial
 	GPUARRAY_REQUIRE_TOOLKITS='$(PINNED_TOOLKITS)' $(PYTEST) tests/vendor --device cpu
 
 # The conformance tests that `test` runs only on cpu, on an emulated GPU of each vendor.
