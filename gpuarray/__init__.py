@@ -81,6 +81,7 @@ __array_api_version__ = _inspection.API_VERSIONS[-1]
 __array_namespace_info__ = _inspection.NamespaceInfo
 
 _NAMESPACES = ("fft", "lib", "linalg", "random")
+_ADD_ONS = ("backend", "dask")  # not in `__all__`, where the second would hide Dask itself
 
 # These are imported on first use, by `__getattr__`.
 if _typing.TYPE_CHECKING:
@@ -96,10 +97,10 @@ if _typing.TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> _typing.Any:
-    if name in (*_NAMESPACES, "backend", "dask"):
+    if name in _NAMESPACES + _ADD_ONS:
         return _importlib.import_module(f"{__name__}.{name}")
     if name == "__all__":
-        return [each for each in __dir__() if not each.startswith("_")]
+        return [each for each in __dir__() if not each.startswith("_") and each not in _ADD_ONS]
     if name.startswith("_") or (found := _on_demand.find(name)) is None:
         return _numpy_rest.stand_in(name)
     globals()[name] = found

@@ -20,6 +20,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def is_external(name):
+    """A backend of someone else's, for which the host does all but products."""
+    return name.partition(":")[0] not in ("cpu", "cuda", "hip", *emulator.SETUPS)
+
+
+def is_hardware(name):
+    return name.partition(":")[0] in ("cuda", "hip")
+
+
 def pytest_addoption(parser):
     names = ", ".join(["cpu", *emulator.SETUPS, "partial", "cuda", "cuda:N", "hip", "hip:N"])
     parser.addoption("--device", default="cpu", help=f"one of: {names}")
@@ -41,6 +50,7 @@ def pytest_configure(config):
     os.environ["GPUARRAY_DEVICE"] = name
     for setting in ("GPUARRAY_FALLBACK", "GPUARRAY_TRACE"):
         os.environ.pop(setting, None)
+    os.environ["SCIPY_ARRAY_API"] = "1"  # which SciPy reads when it is imported
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each new process compiles the package
     # Shared between runs and workers, and apart from the user's own cache.
     cache = os.path.join(tempfile.gettempdir(), f"gpuarray-tests-{os.geteuid()}-{name}")
@@ -54,6 +64,9 @@ def pytest_configure(config):
         os.environ["PYTHONPATH"] = os.pathsep.join(
             [*paths, *filter(None, [os.getenv("PYTHONPATH")])]
         )
+    if is_external(name):
+        reason = rf".*\b{name.partition(':')[0]}.\d+ has"
+        config.addinivalue_line("filterwarnings", f"ignore:{reason}:gpuarray.FallbackWarning")
     if name in emulator.SETUPS:
         machine = emulator.install(**emulator.SETUPS[name])
         os.environ["GPUARRAY_DEVICE"] = "cuda:0" if machine.cuda else "hip:0"
@@ -64,11 +77,11 @@ def pytest_collection_modifyitems(config, items):
         left_out = [item for item in items if item.get_closest_marker("composed")]
         items[:] = [item for item in items if not item.get_closest_marker("composed")]
         config.hook.pytest_deselected(items=left_out)
-    if config.getoption("--device") in ("cpu", "partial", *emulator.SETUPS):
+    if not is_hardware(config.getoption("--device")):
         for item in items:
             if item.get_closest_marker("hardware"):
                 item.add_marker(pytest.mark.skip(reason="needs a real GPU: --device cuda or hip"))
-    if config.getoption("--device") == "partial":
+    if is_external(config.getoption("--device")):
         for item in items:
             if item.get_closest_marker("shares_memory"):
                 item.add_marker(pytest.mark.skip(reason="its memory is its own"))
@@ -103,7 +116,7 @@ def without_own_routes(monkeypatch):
 def fallbacks_forbidden(request, monkeypatch):
     """A GPU must do a conformance test's work itself, unless the test is about a fallback."""
     name = request.config.getoption("--device")
-    is_gpu = name == "emulator" or name not in ("cpu", "partial", *emulator.SETUPS)
+    is_gpu = name == "emulator" or is_hardware(name)
     conformance = request.node.path.parent.name == "conformance"
     if is_gpu and conformance and not request.node.get_closest_marker("may_fall_back"):
         monkeypatch.setenv("GPUARRAY_FALLBACK", "error")

@@ -137,3 +137,8 @@ def check_call(call, on_host, on_device):
 def is_gpu(device):
     """Neither `cpu` nor a backend whose kernels the host runs."""
     return device.kind in ("cuda", "hip")
+
+
+def is_external(device):
+    """A backend of someone else's, which has only memory and GEMM."""
+    return device.kind not in ("cpu", "cuda", "hip")

@@ -4,15 +4,14 @@ import gc
 import numpy as np
 import pytest
 
-import emulator
 import gpuarray as ga
 
-from .compare import is_gpu
+from .compare import is_external, is_gpu
 
 
 def pytest_generate_tests(metafunc):
     name = metafunc.config.getoption("--device")
-    may_have_own_routes = name == "emulator" or name not in ("cpu", "partial", *emulator.SETUPS)
+    may_have_own_routes = name == "emulator" or name.startswith(("cuda", "hip"))
     if "either_table" in metafunc.fixturenames and may_have_own_routes:
         metafunc.parametrize("either_table", ["default", "plain"], indirect=True)
 
@@ -26,13 +25,13 @@ def gpu(device):
 @pytest.fixture
 def strict(device, monkeypatch):
     """Forbids fallbacks on `cpu` too. A partial backend lives by them."""
-    if device.kind != "partial":
+    if not is_external(device):
         monkeypatch.setenv("GPUARRAY_FALLBACK", "error")
 
 
 @pytest.fixture
 def own_kernels(device):
-    if device.kind == "partial":
+    if is_external(device):
         pytest.skip("the host does its work")
 
 

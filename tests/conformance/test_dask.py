@@ -197,6 +197,10 @@ def test_a_product_outlives_a_worker(client, tmp_path, device):
     assert {kind for _, kind in after} == {device.kind}
 
 
+def test_a_star_import_does_not_hide_dask():
+    assert "dask" not in ga.__all__
+
+
 def test_a_plugin_with_no_devices_is_refused():
     with pytest.raises(ValueError, match="devices is empty"):
         ga.dask.AssignDevices([])

@@ -7,12 +7,11 @@ import pytest
 
 import gpuarray as ga
 
-pytestmark = [pytest.mark.composed, pytest.mark.xdist_group("neighbours")]
-
-
-@pytest.fixture(autouse=True)
-def array_api_mode(monkeypatch, strict):
-    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # which SciPy reads when it is imported
+pytestmark = [
+    pytest.mark.composed,
+    pytest.mark.xdist_group("neighbours"),
+    pytest.mark.usefixtures("strict"),
+]
 
 
 @pytest.fixture

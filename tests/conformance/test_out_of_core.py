@@ -1,6 +1,7 @@
 """Products of host arrays, under limits that make many tiles of small matrices."""
 
 import _thread
+import signal
 import threading
 import time
 
@@ -240,6 +241,15 @@ def test_a_limit_too_small_says_what_would_do(tiles, without_own_routes):
     assert_product(within(needed, a, a), a, a)
 
 
+@pytest.fixture
+def interruptible():
+    """By another signal than Ctrl-C's, which a job in the background ignores."""
+    earlier = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGUSR1, earlier)
+
+
+@pytest.mark.usefixtures("interruptible")
 @pytest.mark.parametrize("fault", [KeyboardInterrupt, OSError])
 def test_it_stops_promptly_and_leaves_the_library_usable(
     fault, rng, monkeypatch, without_own_routes
@@ -251,7 +261,7 @@ def test_it_stops_promptly_and_leaves_the_library_usable(
         if len(begun) == 9 and fault is OSError:
             raise OSError("the disk is gone")
         if len(begun) == 9:
-            _thread.interrupt_main()
+            _thread.interrupt_main(signal.SIGUSR1)
         time.sleep(0.01 * (len(begun) > 9))
         copy(*arguments)
 

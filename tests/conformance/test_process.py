@@ -10,7 +10,7 @@ import pytest
 
 import gpuarray as ga
 
-from .compare import is_gpu
+from .compare import is_external, is_gpu
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 
@@ -23,7 +23,7 @@ def run(pytestconfig):
         tests = str(Path(__file__).parents[1])
         find = f"import sys; sys.path.append({tests!r}); import emulator\n"
         prelude = f"{find}emulator.install(**emulator.SETUPS[{name!r}])\n{prelude}"
-    if name == "partial":
+    if is_external(ga.default_device()):
         prelude += "import warnings; warnings.simplefilter('ignore', ga.FallbackWarning)\n"
 
     def run(script):

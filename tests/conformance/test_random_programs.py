@@ -12,6 +12,7 @@ import pytest
 
 import gpuarray as ga
 
+from .compare import is_external
 from .programs.judging import check, difference, fusing, run, same_values
 from .programs.writing import STATEMENTS, Vocabulary, write_program
 
@@ -43,7 +44,7 @@ PLAIN = Vocabulary(
 
 
 def write(seed, vocabulary):
-    if ga.default_device().kind == "partial":  # whose memory is its own
+    if is_external(ga.default_device()):  # whose memory is its own
         vocabulary = vocabulary.without("export", "lend", "outside")
     return write_program(seed, vocabulary)
 

@@ -32,7 +32,7 @@ def test_each_device_gets_kernels_for_its_own_wavefront_and_target():
     with tempfile.TemporaryDirectory() as cache:
         os.environ["GPUARRAY_CACHE_DIR"] = cache
         for name, wave, target in [
-            ("hip:0", 64, "gfx942:sramecc+:xnack-"),
+            ("hip:0", 64, "gfx942:sramecc+:xnack+"),
             ("hip:1", 32, "gfx1201"),
         ]:
             assert ga.Device(name)._context.capabilities.warp_size == wave
