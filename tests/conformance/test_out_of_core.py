@@ -262,7 +262,7 @@ def test_it_stops_promptly_and_leaves_the_library_usable(
             raise OSError("the disk is gone")
         if len(begun) == 9:
             _thread.interrupt_main(signal.SIGUSR1)
-        time.sleep(0.01 * (len(begun) > 9))
+        time.sleep(0.01 * (9 < len(begun) < 200))
         copy(*arguments)
 
     a = whole(rng, 400, 400)  # which makes thousands of copies

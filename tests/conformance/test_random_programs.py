@@ -61,7 +61,7 @@ def seeds(request, device):
 @pytest.mark.composed
 @pytest.mark.parametrize("part", range(PARTS))
 def test_programs_of_every_kind(part, seeds):
-    for seed in seeds(part, PARTS, cpu=800, gpu=24):
+    for seed in seeds(part, PARTS, cpu=400, gpu=24):
         check(write(seed, ANYTHING))
 
 

@@ -13,6 +13,7 @@ from partial_backend import TARGET, Partial
 import gpuarray as ga
 from gpuarray import _devices, _external
 
+pytestmark = pytest.mark.filterwarnings("ignore:The backend of partial")
 HOST = np.arange(12.0).reshape(3, 4)
 
 

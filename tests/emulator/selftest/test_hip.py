@@ -85,7 +85,7 @@ def test_one_kernel_runs_with_each_devices_wavefront():
 @on(BOTH_WAVES | {"cuda": True})
 def test_code_is_for_one_vendor_and_one_architecture():
     gpu, module = Amd(), ctypes.byref(ctypes.c_void_p())
-    for target, status in [("gfx942", 0), ("gfx90a", 209), ("gfx942:xnack+", 209)]:
+    for target, status in [("gfx942", 0), ("gfx90a", 209), ("gfx942:xnack-", 209)]:
         assert gpu.status("hipModuleLoadData", module, gpu.compile("", target)) == status
     # Even where nothing calls it, and the rest of the kernel is already compiled.
     unused = "__device__ __forceinline__ int unused() {{ return {}; }}"
