@@ -27,12 +27,13 @@ run: $(VENV)/installed
 # Skips the checks against the vendors' software, which take as long again as any suite here.
 test: $(VENV)/installed
 	GPUARRAY_TOOLKITS= $(PYTEST) tests/unit tests/vendor tests/conformance --device cpu
-	$(PYTEST) tests/emulator tests/conformance --device emulator
+	$(PYTEST) tests/emulator tests/conformance --device emulator -m 'not lengthy'
 	$(PYTEST) tests/conformance --device emulator-wave64
 	$(PYTEST) tests/conformance --device emulator-wave32
 
-# The same, then the conformance suite on a backend with only memory and GEMM, and those checks.
+# The same, then what it leaves out, and the conformance suite on a backend with only memory and GEMM.
 test-all: test toolkits
+	$(PYTEST) tests/emulator --device emulator -m lengthy
 	$(PYTEST) tests/conformance --device partial
 	GPUARRAY_REQUIRE_TOOLKITS='$(PINNED_TOOLKITS)' $(PYTEST) tests/vendor --device cpu
 

@@ -43,6 +43,7 @@ setup(
     ext_modules=cythonize(
         extensions(),
         build_dir="build/cython",
+        nthreads=min(os.cpu_count() or 1, 8),
         compiler_directives={"language_level": 3, "auto_pickle": False},
     ),
     options={

@@ -13,7 +13,7 @@ from gpuarray._out_of_core import copies
 
 from .products import exact_product
 
-pytestmark = [pytest.mark.pooled, pytest.mark.usefixtures("empty_pool")]
+pytestmark = pytest.mark.pooled
 composed = pytest.mark.composed
 
 

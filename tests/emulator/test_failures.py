@@ -18,6 +18,7 @@ from .support import CUBLAS_STATUS_ALLOC_FAILED, CUDA_ERROR_OUT_OF_MEMORY
     ],
     ids=["driver", "compiler", "blas"],
 )
+@pytest.mark.lengthy
 def test_each_call_of_a_workload_fails_in_turn(statuses, status_name):
     assert_each_failure_is_raised(statuses, status_name)
 

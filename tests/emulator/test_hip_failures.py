@@ -26,6 +26,7 @@ from .support import (
     ],
     ids=["runtime", "compiler", "blas"],
 )
+@pytest.mark.lengthy
 def test_each_call_of_a_workload_fails_in_turn(statuses, status_name):
     assert_each_failure_is_raised(statuses, status_name, **WAVE64)
 
