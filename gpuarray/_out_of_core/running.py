@@ -22,6 +22,9 @@ _SHARE_OF_TOTAL = 0.125  # where nothing says what is free, as on the host
 _MOST_FOR_SUMS = 96 << 20  # that a product's route holds, whatever its size
 _GLANCE_SECONDS = 0.05
 
+# A product takes most of the room that it finds, so those on one device take turns.
+_turns: dict[Context, threading.Lock] = {}
+
 
 def multiply(a: Any, b: Any, given: Any, precision: Any, devices: Any, progress: bool) -> HostArray:
     if (recorder := current_recorder()) is not None:
@@ -33,9 +36,11 @@ def multiply(a: Any, b: Any, given: Any, precision: Any, devices: Any, progress:
         out[...] = 0
         return out
     shares = [(context, part, _work(part, mode)) for context, part in _shares(stacks, contexts)]
-    tilings = [_tiling(context, work) for context, _, work in shares]
     stop, cores = threading.Event(), usable_cores() // len(shares)
     with ExitStack() as cleanup:
+        for context in sorted((share[0] for share in shares), key=id):
+            cleanup.enter_context(_turns.setdefault(context, threading.Lock()))
+        tilings = [_tiling(context, work) for context, _, work in shares]
         cleanup.callback(set_managed, set_managed(False))
         pipelines = []
         for share, tiling in zip(shares, tilings, strict=True):

@@ -4,6 +4,7 @@ import _thread
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -162,6 +163,14 @@ def test_copies_have_streams_of_their_own_and_a_band_stays(rng, tiles, without_o
     assert sum(each[1] for each in down) == 8 * 400 * 400
     assert sum(each[1] for each in up) <= a.nbytes + 4 * b.nbytes
     assert len({each[3] for each in tiles} - {0}) == 2
+
+
+def test_threads_take_turns_under_one_limit(rng, empty_pool, without_own_routes):
+    a, stats = whole(rng, 90, 90), ga.memory.stats()
+    ga.memory.set_limit(stats.used + stats.cached + 30_000)
+    with ThreadPoolExecutor(3) as pool:
+        for found in pool.map(ga.matmul_out_of_core, [a] * 3, [a] * 3):
+            assert_product(found, a, a)
 
 
 def test_every_device_takes_part(rng, tiles, device, other_device, without_own_routes):
