@@ -20,7 +20,7 @@ from gpuarray._out_of_core.copies import Copier, lies_by_columns, page_touchers
 from gpuarray._out_of_core.request import Stacks
 from gpuarray._out_of_core.tiling import Step, Tiling, Work, steps_of
 from gpuarray._routines import products, ufuncs
-from gpuarray._runtime.context import Context
+from gpuarray._runtime.context import Context, enter_scope
 from gpuarray._runtime.dtypes import UINT8, DType, HostArray, arithmetic_type, supported
 
 T = TypeVar("T")
@@ -66,16 +66,17 @@ class Pipeline:
             for _ in range(count):
                 free.put(total)
                 total += nbytes
-        self._up, self._products, self._down = (Stream(context.device) for _ in range(3))
+        # Products go to the caller's stream, which may have a workspace and memory to spare.
+        self._products = context.queue()
+        self._up, self._down = Stream(context.device), Stream(context.device)
         # Far more goes up than comes down, and a link is full with about half the threads.
         for_up, for_down = (max(min(cores, _MOST_COPYING) * part // 16, 1) for part in (9, 6))
         self._touchers = page_touchers(stacks.out, for_down, self._check)
         self._sender = Copier(True, self._up._queue, for_up, self._check)
         self._receiver = Copier(False, self._down._queue, for_down, self._check)
-        with self._products:
-            self._block = new_array(context, total, UINT8)
-            self._address = address_to_write(self._block)
-        self._products.synchronize()  # the memory's last user may still be at work
+        self._block = new_array(context, total, UINT8)
+        self._address = address_to_write(self._block)
+        context.backend.synchronize_stream(self._products.stream)  # for the memory's last user
 
     def stages(self) -> list[Callable[[], None]]:
         return [self._upload, self._multiply, self._download, *self._touchers]
@@ -86,8 +87,8 @@ class Pipeline:
             while not waiting.empty():
                 waiting.get()
         try:
-            for stream in (self._up, self._products, self._down):
-                stream.synchronize()
+            for each in (self._up._queue, self._products, self._down._queue):
+                each.context.backend.synchronize_stream(each.stream)
         finally:
             del self._block, self._sender, self._receiver, self._touchers
 
@@ -121,15 +122,15 @@ class Pipeline:
     def _multiply(self) -> None:
         running: deque[tuple[Event, _Job, _Tile | None]] = deque()
         total = None
-        with self._products:
-            while True:
-                # One product is queued behind the one that runs, unless that would hold up slots.
-                while len(running) > 1 or (running and self._would_wait()):
-                    self._retire(*running.popleft())
-                if (job := self._next(self._uploaded)) is None:
-                    break
-                total, result = self._add_term(job, total)
-                running.append((self._products.record(), job, result))
+        enter_scope(self._products.context, self._products)  # for this thread's whole life
+        while True:
+            # One product is queued behind the one that runs, unless that would hold up slots.
+            while len(running) > 1 or (running and self._would_wait()):
+                self._retire(*running.popleft())
+            if (job := self._next(self._uploaded)) is None:
+                break
+            total, result = self._add_term(job, total)
+            running.append((Event().record(), job, result))
         while running:
             self._retire(*running.popleft())
         self._finished.put(None)

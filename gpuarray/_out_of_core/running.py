@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from typing import Any
 
-from gpuarray._core.fusion import release_hoards
+from gpuarray._core.fusion import flush
 from gpuarray._core.product import checked_precision
 from gpuarray._out_of_core.pipeline import Pipeline, StoppedError
 from gpuarray._out_of_core.progress import Bar
@@ -20,6 +20,7 @@ from gpuarray._runtime.errors import OutOfMemoryError
 _SHARE_OF_FREE = 0.8  # with no limit set; libraries and kernels need some too
 _SHARE_OF_TOTAL = 0.125  # where nothing says what is free, as on the host
 _MOST_FOR_SUMS = 96 << 20  # that a product's route holds, whatever its size
+_SMALL_REQUEST = 1 << 20
 _GLANCE_SECONDS = 0.05
 
 # A product takes most of the room that it finds, so those on one device take turns.
@@ -92,13 +93,15 @@ def _work(stacks: Stacks, mode: str) -> Work:
 
 
 def _tiling(context: Context, work: Work) -> Tiling:
-    release_hoards(context.queue())
+    flush(context.queue())  # or deferred results would take their memory in the middle
     context.pool.release()
     used, cached, _, limit = context.pool.statistics()
     free, capabilities = context.backend.free_bytes(), context.capabilities
     room = int(capabilities.memory * _SHARE_OF_TOTAL if free is None else free * _SHARE_OF_FREE)
     if limit is not None:
-        room = min(room, max(limit - used - cached, 0))
+        # What is still cached lies beside live arrays, and serves only small requests.
+        in_gaps = min(limit - used, cached, _SMALL_REQUEST)
+        room = min(room, max(limit - used - cached, in_gaps, 0))
     # This also covers a segment that the pool may take for small temporaries.
     budget = room - min(room // 4, _MOST_FOR_SUMS)
     tiling = best_tiling(work, budget, capabilities.multiprocessors)

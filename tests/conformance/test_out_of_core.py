@@ -25,8 +25,9 @@ def whole(rng, *shape, dtype="float64"):
 def within(room, *args, **kwargs):
     """The product, after checking that it kept to `room` more bytes and gave them all back."""
     ga.memory.release()
+    beside = ga.empty(1)  # as in most programs, a small array keeps a segment in the pool
     before, pool = ga.memory.stats(), ga.default_device()._context.pool
-    ga.memory.set_limit(before.used + before.cached + room)
+    ga.memory.set_limit(before.used + room)
     pool.restart_peak()
     try:
         return ga.matmul_out_of_core(*args, **kwargs)
@@ -35,6 +36,7 @@ def within(room, *args, **kwargs):
         ga.memory.set_limit(before.limit)
         assert after.peak - before.used <= room
         assert after.used <= before.used + 4096  # a stream's counters stay
+        del beside
 
 
 def assert_product(found, a, b):
@@ -171,6 +173,14 @@ def test_threads_take_turns_under_one_limit(rng, empty_pool, without_own_routes)
     with ThreadPoolExecutor(3) as pool:
         for found in pool.map(ga.matmul_out_of_core, [a] * 3, [a] * 3):
             assert_product(found, a, a)
+
+
+def test_deferred_work_gets_its_memory_first(rng, empty_pool, without_own_routes):
+    a, stats = whole(rng, 90, 90), ga.memory.stats()
+    ga.memory.set_limit(stats.used + stats.cached + 140_000)
+    waiting = ga.broadcast_to(ga.asarray([1.0]), 12_000) + 1
+    assert_product(ga.matmul_out_of_core(a, a), a, a)
+    assert waiting.get().min() == 2
 
 
 def test_every_device_takes_part(rng, tiles, device, other_device, without_own_routes):
