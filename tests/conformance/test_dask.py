@@ -14,6 +14,7 @@ import pytest
 from dask.sizeof import sizeof
 from distributed.protocol import deserialize_bytes, serialize, serialize_bytes
 
+import emulator
 import gpuarray as ga
 import gpuarray.dask
 from gpuarray._core import host_copies
@@ -99,7 +100,8 @@ def test_every_type_and_layout_is_sent_whole(dtype, view):
     assert (received.device, received._is_value) == (sent.device, sent._is_value)
 
 
-def test_a_receiver_need_not_have_imported_anything():
+def test_a_receiver_need_not_have_imported_anything(monkeypatch):
+    monkeypatch.setenv("GPUARRAY_DEVICE", "cpu")  # for one that lacks the sender's device
     script = "import sys; from distributed.protocol import deserialize_bytes as read\n"
     script += "print(read(sys.stdin.buffer.read()).tolist())"
     message = serialize_bytes(ga.asarray([1.5, 2], ga.bfloat16))
@@ -141,8 +143,10 @@ def test_a_product_has_the_precision_in_which_it_was_written(product):
 
 
 @pytest.fixture(scope="module")
-def client():
+def client(pytestconfig):
     options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    if (name := pytestconfig.getoption("--device")) in emulator.SETUPS:
+        options["preload"] = [f"import emulator\nemulator.install(**emulator.SETUPS[{name!r}])"]
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
