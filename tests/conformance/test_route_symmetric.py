@@ -68,6 +68,7 @@ def test_own_kernel(dtype, shape, layout, place, rng, gpu):
     ("dtype", "shape", "layout"),
     [("complex128", (2, 64, 5), "transposed"), ("complex128", (65, 3), "padded")],
 )
+@pytest.mark.usefixtures("own_kernels")
 def test_blocks(cut, dtype, shape, layout, rng):
     check(by(cut), random_values(rng, shape, dtype), layout)
 
@@ -134,6 +135,7 @@ def test_own_kernel_in_every_type_and_layout(dtype, layout, rng, gpu):
 @pytest.mark.composed
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("dtype", FLOATING, ids=str)
+@pytest.mark.usefixtures("own_kernels")
 def test_blocks_in_every_type_and_layout(dtype, layout, rng, device):
     if not is_gpu(device) and dtype.itemsize == 2:
         pytest.skip("cpu multiplies these in float32")
