@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-# Each worker has an emulator of its own, and this process and the scheduler keep to `cpu`.
+# Each worker has an emulator of its own.
 PRELOAD = f"""
 import sys
 sys.path.append({str(Path(__file__).parents[1])!r})
