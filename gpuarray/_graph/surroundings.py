@@ -102,7 +102,7 @@ class Surroundings:
     def _host_random_state(self) -> list[Any]:
         states = [_random_state(generator) for generator in self._generators]
         if "numpy.random" in sys.modules and "random" in self._loads:
-            states.append(_random_state(np.random.get_bit_generator()))
+            states.append(_plain(np.random.get_state(legacy=False)))
         if "random" in sys.modules:
             states.append(sys.modules["random"].getstate())
         return states

@@ -18,7 +18,7 @@ from gpuarray._quant.array import QuantizedArray
 from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import DType, HostArray, host_array, supported
 
-_OVERLAP_EFFORT = 10_000
+_OVERLAP_EFFORT: Any = 10_000  # the stubs of NumPy 2.4 allow only -1 and 0
 
 
 class Stacks(NamedTuple):
