@@ -1,133 +1,134 @@
-"""One run of the benchmark, from parsed options to an exit status."""
+"""The benchmark, from parsed options to an exit status."""
 
 import argparse
+import importlib.util
+import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable
+from pathlib import Path
 
 import gpuarray as ga
-from gpuarray._bench import llama, llama_report, report
-from gpuarray._bench.data import HostData
-from gpuarray._bench.examples import Example, NoExamplesError, find_examples
-from gpuarray._bench.libraries import Library, Ours
-from gpuarray._bench.measure import measure
-from gpuarray._bench.options import Settings, read_settings
-from gpuarray._bench.peers import Torch, load_peers
-from gpuarray._bench.programs import run_programs
-from gpuarray._bench.quantized import run_quantized
-from gpuarray._bench.results import Result
-from gpuarray._bench.routine_cases import routine_groups
-from gpuarray._bench.routines import run_routines
-from gpuarray._bench.scale import run_scale
-from gpuarray._bench.science import run_science
-from gpuarray._bench.startup import measure_startup
-from gpuarray._bench.suites import array_cases, latency_cases, product_cases
+from gpuarray._bench import options
+from gpuarray._bench.libraries import load_peers
+from gpuarray._bench.libraries.ours import Ours
+from gpuarray._bench.reports import comparison, plots, provenance, records, spreadsheet
+from gpuarray._bench.reports.markdown import sentence
+from gpuarray._bench.reports.records import Record
+from gpuarray._bench.runs import Run
+from gpuarray._bench.settings import Settings, UsageError, read_settings
+from gpuarray._bench.suites import basic, scale, startup
+from gpuarray._bench.suites.programs.suite import run_programs
+from gpuarray._bench.suites.quantized.formats import run_quantized
+from gpuarray._bench.suites.quantized.llama_suite import run_llama
+from gpuarray._bench.suites.science.suite import run_science
+from gpuarray._routines.replacing import replacing
+
+_SUITES: dict[str, Callable[[Run], None]] = {
+    "products": basic.run_products,
+    "latency": basic.run_latency,
+    "arrays": basic.run_arrays,
+    "quantized": run_quantized,
+    "startup": startup.run_startup,
+    "llama": run_llama,
+    "science": run_science,
+    "programs": run_programs,
+    "scale": scale.run_scale,
+}
+_FAULT, _MISUSE, _INTERRUPTED = 1, 2, 130
 
 
-def run(arguments: argparse.Namespace) -> int:
-    """Print each suite's table. Returns 1 if gpuarray failed or gave a wrong result, else 0."""
-    device = ga.default_device()
-    settings = read_settings(arguments, on_host=device.kind == "cpu")
-    if settings.json_file and not {"science", "programs"} & {*settings.suites}:
-        return _refuse("--json is for the science and programs suites: bench science --json FILE")
-    examples = []
-    if "programs" in settings.suites and {"examples", "cold"} & {*settings.parts}:
-        try:
-            examples = find_examples(settings.examples, settings.example_scale, settings.programs)
-        except NoExamplesError as error:
-            return _refuse(str(error))
-    with warnings.catch_warnings():
-        # The tables mark each fallback and give its reason; a warning would break into them.
-        warnings.simplefilter("ignore", ga.FallbackWarning)
-        results = _run_suites(device, settings, examples)
-    failures = sum(result.failed for result in results)
-    report.print_verdict(failures, len(results))
-    return 1 if failures else 0
+def run(given: argparse.Namespace) -> int:
+    """Print each suite's tables and write the files asked for. Returns the exit status."""
+    try:
+        old = records.read(given.compare) if given.compare else None
+        if old and not options.choosing_words(given):
+            given = options.with_choice(given, old["options"])
+        _check_outputs(given)
+        settings = read_settings(given, on_host=ga.default_device().kind == "cpu")
+    except (UsageError, records.BadRecordError) as error:
+        return _refuse(str(error))
+    bench, missing = _start(settings)
+    is_whole = _run_suites(bench)
+    origin = provenance.describe(bench.ours, bench.peers, missing)
+    new = records.of_run(bench, origin, options.choosing_words(given), is_whole=is_whole)
+    if failures := sum(finding.result.failed for finding in bench.findings):
+        print(
+            f"\ngpuarray failed or gave a wrong result in {failures} of {len(new['cases'])} cases."
+        )
+    statuses = [_FAULT if failures else 0, 0 if is_whole else _INTERRUPTED]
+    if new["cases"]:
+        statuses += _write_outputs(given, new)
+    if old:
+        statuses.append(_compare(old, new, given.compare))
+    return max(statuses)
 
 
 def _refuse(reason: str) -> int:
     print(f"gpuarray bench: {reason}", file=sys.stderr)
-    return 2
+    return _MISUSE
 
 
-def _run_suites(device: ga.Device, settings: Settings, examples: Sequence[Example]) -> list[Result]:
-    ours = Ours(device)
+def _check_outputs(given: argparse.Namespace) -> None:
+    tables_and_plot = [os.path.realpath(path) for path in (given.csv, given.plot) if path]
+    runs = {os.path.realpath(path) for path in (given.json, given.compare) if path}
+    if len({*tables_and_plot, *runs}) < len(tables_and_plot) + len(runs):
+        raise UsageError("each output needs a file of its own, as in --json run.json --csv run.csv")
+    if given.plot and importlib.util.find_spec("matplotlib") is None:
+        raise UsageError("--plot needs matplotlib: pip install matplotlib")
+
+
+def _start(settings: Settings) -> tuple[Run, dict[str, str]]:
+    """Print the heading. Returns the run, and why each missing peer is left out."""
+    device = ga.default_device()
     peers, missing = load_peers(settings.peers, device)
-    report.print_heading(peers, missing)
-    # The other peers have no FP8 products.
-    torch = next((peer for peer in peers if isinstance(peer, Torch)), None)
-    data = HostData()
-    results: list[Result] = []
-    records = {}
-    for suite in settings.suites:
-        if suite == "startup":
-            results.append(_run_startup(ours, peers))
-        elif suite == "quantized":
-            results += run_quantized(max(settings.product_sizes), data, ours, torch, settings.pace)
-        elif suite == "llama":
-            results += _run_llama(settings, data, ours, torch)
-        elif suite == "scale":
-            results += run_scale(4 * max(settings.product_sizes))
-        elif suite == "science":
-            found, records[suite] = run_science(settings, ours, peers)
-            results += found
-        elif suite == "programs":
-            found, records[suite] = run_programs(settings, examples, data, ours, peers)
-            results += found
-        else:
-            results += _run_cases(suite, settings, data, ours, peers)
-            if suite == "arrays":
-                results += _run_routines(settings, data, ours, peers)
-    if settings.json_file:
-        report.write_json(settings.json_file, peers, records)
-    return results
-
-
-def _run_routines(
-    settings: Settings, data: HostData, ours: Ours, peers: Sequence[Library]
-) -> list[Result]:
-    results = []
-    for title, routines in routine_groups(settings.array_size).items():
-        chosen = routines[: settings.routines_a_group]
-        results += run_routines(title, chosen, data, ours, peers, settings.pace.shorter())
-    return results
-
-
-def _run_startup(ours: Ours, peers: Sequence[Library]) -> Result:
-    table = report.SuiteTable("startup", peers)
-    result = measure_startup(ours, peers)
-    table.add(result)
-    table.close()
-    return result
-
-
-def _run_llama(settings: Settings, data: HostData, ours: Ours, torch: Torch | None) -> list[Result]:
-    llama_report.print_heading(settings.llama_divisor, with_torch=torch is not None)
-    # Over 500 calls are timed, each for about 0.1 s at this pace.
-    suite = llama.Llama(data, ours, torch, settings.pace.shorter())
-    for projection in llama.PROJECTIONS:
-        suite.measure(projection.shrunk(settings.llama_divisor), settings.llama_rows)
-    llama_report.print_tables(suite.tables)
-    return suite.results
-
-
-def _run_cases(
-    suite: str, settings: Settings, data: HostData, ours: Ours, peers: Sequence[Library]
-) -> list[Result]:
-    cases = {
-        "products": product_cases(settings.product_sizes, with_complex=settings.with_complex),
-        "latency": latency_cases(),
-        "arrays": array_cases(settings.array_size),
-    }[suite]
-    entrants = [p for p in peers if any(p.refusal(case) is None for case in cases)]
-    table = report.SuiteTable(suite, entrants)
+    print("```")
+    ga.show_config()
+    print(f"\ncommit: {provenance.commit() or 'unknown'}\n```\n")
     for peer in peers:
-        if peer not in entrants:
-            table.remark(f"{peer.name} is left out: {peer.refusal(cases[-1])}")
-    pace = settings.pace.finer() if suite == "latency" else settings.pace
-    results = []
-    for case in cases:
-        results.append(measure(case, data, ours, entrants, pace))
-        table.add(results[-1])
-    table.close()
-    return results
+        print(f"- Peer: {peer.name} {peer.version}{peer.remark and ', '}{peer.remark}.")
+    for name, reason in missing.items():
+        print(f"- {name} is left out: {sentence(reason)}")
+    print("- Time is the median for one call. Error is in norm, against float64, on a sample.")
+    print("- Calls go round copies of small operands, so that those are not in the cache.")
+    print("- Speed-up is the fastest peer's time over gpuarray's; peers on the GPU count first.")
+    return Run(settings, Ours(device), peers), missing
+
+
+def _run_suites(bench: Run) -> bool:
+    """False if Ctrl-C cut it short. What was measured until then is still reported."""
+    with warnings.catch_warnings():
+        # The tables mark each fallback and give its reason; a warning would break into them.
+        warnings.simplefilter("ignore", ga.FallbackWarning)
+        try:
+            for suite in bench.settings.suites:
+                _SUITES[suite](bench)
+        except KeyboardInterrupt:
+            print(f"\nInterrupted after {len(bench.findings)} cases.")
+            return False
+    return True
+
+
+def _write_outputs(given: argparse.Namespace, record: Record) -> list[int]:
+    """One that cannot be written does not cost the others."""
+    outputs: list[tuple[Path | None, Callable[[Record, Path], None]]] = [
+        (given.json, records.write),
+        (given.csv, spreadsheet.write),
+        (given.plot, lambda record, draft: plots.write(record, draft, given.plot.suffix[1:])),
+    ]
+    statuses = []
+    for path, write in (pair for pair in outputs if pair[0]):
+        try:
+            with replacing(str(path)) as draft:
+                write(record, Path(draft))
+        except (OSError, plots.NothingToDrawError) as error:
+            statuses.append(_refuse(f"{path} was not written: {error}"))
+    return statuses
+
+
+def _compare(old: Record, new: Record, path: Path) -> int:
+    changes = comparison.compare(old, new)
+    if not changes:
+        return _refuse(f"this run has no case in common with {path}; --compare alone repeats it")
+    comparison.print_changes(changes, old, new, path)
+    return _FAULT if any(change.is_regression for change in changes) else 0

@@ -7,19 +7,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import gpuarray as ga
-from gpuarray._bench import llama
-from gpuarray._bench.cases import Product
-from gpuarray._bench.data import HostData, dtype_named, require_host_memory
-from gpuarray._bench.libraries import Array, Ours
-from gpuarray._bench.operands import Operand
-from gpuarray._bench.options import some_of, split
-from gpuarray._bench.results import Outcome
-from gpuarray._bench.schemes import SCHEMES, Scheme
-from gpuarray._bench.trials import release
+from gpuarray._bench import arguments as read
+from gpuarray._bench.libraries.base import Array
+from gpuarray._bench.libraries.ours import Ours
+from gpuarray._bench.measuring.data import HostData, dtype_named, require_host_memory
+from gpuarray._bench.measuring.results import Outcome
+from gpuarray._bench.measuring.schemes import SCHEMES, Scheme
+from gpuarray._bench.measuring.trials import release
+from gpuarray._bench.settings import FLOATS
+from gpuarray._bench.suites.cases import Product
+from gpuarray._bench.suites.quantized.operands import Operand
 
-Sides = tuple[int, int, int]  # m, n, k
-
-_DTYPES = ("float16", "bfloat16", "float32", "float64", "complex64", "complex128")
 _FORMATS = tuple(dict.fromkeys(scheme.format for scheme in SCHEMES))
 _SCALINGS = tuple(dict.fromkeys(scheme.scales for scheme in SCHEMES))
 
@@ -49,33 +47,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the options that `run` reads."""
     parser.add_argument(
         "--shapes",
-        type=_shapes,
+        type=read.shapes,
         metavar="MxNxK,...",
         help="M x K by K x N; llama stands for the shapes of that benchmark suite "
         f"(default on a GPU: {_GPU_SHAPES})",
     )
     parser.add_argument(
         "--dtypes",
-        type=some_of(_DTYPES, "dtype"),
+        type=read.some_of(FLOATS, "dtype"),
         metavar="NAME,...",
-        help=f"any of {', '.join(_DTYPES)} (default: {','.join(_DENSE_DTYPES)}; "
+        help=f"any of {', '.join(FLOATS)} (default: {','.join(_DENSE_DTYPES)}; "
         f"with --formats, {','.join(_QUANTIZED_DTYPES)})",
     )
     parser.add_argument(
         "--precisions",
-        type=_precisions,
+        type=read.precisions,
         metavar="MODE,...",
         help="values of precision= for dense products (default: auto)",
     )
     parser.add_argument(
         "--formats",
-        type=some_of(_FORMATS, "format"),
+        type=read.some_of(_FORMATS, "format"),
         metavar="NAME,...",
         help=f"tune x @ q.T, with weights quantized to any of {', '.join(_FORMATS)}",
     )
     parser.add_argument(
         "--scaling",
-        type=some_of(_SCALINGS, "scaling"),
+        type=read.some_of(_SCALINGS, "scaling"),
         metavar="NAME,...",
         help=f"for FP8 weights, any of {', '.join(_SCALINGS)} (default: row)",
     )
@@ -103,7 +101,7 @@ def conflict(arguments: argparse.Namespace) -> str | None:
 def run(arguments: argparse.Namespace) -> int:
     """Print a line for each product. Returns 1 if any could not be tuned, else 0."""
     ours, data = Ours(ga.default_device()), HostData()
-    shapes = arguments.shapes or _shapes(_HOST_SHAPES if ours.on_host else _GPU_SHAPES)
+    shapes = arguments.shapes or read.shapes(_HOST_SHAPES if ours.on_host else _GPU_SHAPES)
     outcomes: list[Outcome] = []
     with warnings.catch_warnings():
         # Each line gives its own fallback.
@@ -138,7 +136,7 @@ def _tune_rows(
     for m in rows:
         outcome = Outcome(ours.name, ours.on_host)
         with outcome.recording():
-            require_host_memory(Product(form.dtype, m, n, k).nbytes, ours.on_host)
+            require_host_memory(Product(form.dtype, m, n, k).label.nbytes, ours.on_host)
             a, b = Operand(data, (m, k), form.dtype, 1).on(ours), right.on(ours, form.scheme)
             text = _tune(a, b.T if form.transposed else b, form.precision)
         if outcome.status != "ok":
@@ -152,29 +150,3 @@ def _tune(a: Array, b: Array, precision: str) -> str:
     lines = [line for line in str(plan).splitlines() if line.startswith(("tuned:", "fallback:"))]
     lines.sort(key=lambda line: line.startswith("fallback:"))
     return "; ".join(" ".join(part.split()) for part in (f"route {plan.route}", *lines))
-
-
-def _shapes(text: str) -> tuple[Sides, ...]:
-    shapes: list[Sides] = []
-    for part in split(text):
-        sides = part.lower().split("x")
-        if part == "llama":
-            shapes += [(m, p.n, p.k) for p in llama.PROJECTIONS for m in llama.ROWS]
-        elif len(sides) == 3 and all(side.isdecimal() and int(side) > 0 for side in sides):
-            m, n, k = map(int, sides)
-            shapes.append((m, n, k))
-        else:
-            raise argparse.ArgumentTypeError(
-                f"expected MxNxK such as 16x4096x4096,512x512x512, or llama, not {part!r}"
-            )
-    return tuple(dict.fromkeys(shapes))
-
-
-def _precisions(text: str) -> tuple[str, ...]:
-    for mode in split(text):
-        try:
-            with ga.precision(mode):
-                pass
-        except ValueError as error:  # which lists the modes
-            raise argparse.ArgumentTypeError(str(error)) from None
-    return split(text)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gpuarray as ga
-from gpuarray._bench.examples import find_examples
+from gpuarray._bench.suites.programs.examples import find_examples
 
 from .compare import assert_equal, assert_within
 from .data import is_inexact

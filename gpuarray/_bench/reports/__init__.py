@@ -1,0 +1,1 @@
+"""What a run puts out: tables, progress, files, plots and the comparison with an older run."""

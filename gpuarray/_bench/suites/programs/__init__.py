@@ -1,0 +1,1 @@
+"""The `programs` suite: whole `examples`, warm and cold, and short `snippets`."""

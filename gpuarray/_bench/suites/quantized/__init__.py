@@ -1,0 +1,1 @@
+"""The `quantized` and `llama` suites, which share `operands` between many `works`."""
