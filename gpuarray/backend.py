@@ -1,6 +1,7 @@
 """The interface for a backend of your own, which need offer only memory and GEMM.
 
-Name a subclass of `Backend` in the entry point group "gpuarray.backends". See docs/backends.md.
+Name a subclass of `Backend` in the entry point group "gpuarray.backends".
+See docs/details/backends.md.
 """
 
 import abc as _abc

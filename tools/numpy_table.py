@@ -1,4 +1,4 @@
-"""Rewrites the table of NumPy's functions in docs/numpy.md from what the package defines."""
+"""Rewrites the table of NumPy's functions in docs/api.md from what the package defines."""
 
 import importlib
 import re
@@ -9,7 +9,7 @@ import numpy as np
 import gpuarray as ga
 from gpuarray._routines import numpy_rest
 
-PAGE = Path(__file__).parents[1] / "docs" / "numpy.md"
+PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 # Each family, and the modules of gpuarray._routines whose public names belong to it.
 FAMILIES = {
     "Creation": "creation ranges exchange",

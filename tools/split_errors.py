@@ -1,4 +1,4 @@
-"""Print the table of errors in docs/split.md. Needs a GPU that splits float32."""
+"""Print the table of errors in docs/details/split.md. Needs a GPU that splits float32."""
 
 import sys
 from pathlib import Path

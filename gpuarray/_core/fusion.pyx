@@ -1,4 +1,4 @@
-"""Deferring elementwise work, and running it before anything could tell. See docs/fusion.md.
+"""Deferring elementwise work, and running it before anything could tell: docs/details/fusion.md.
 
 A storage's accessors call in here. One lock covers the graph and the launches of its nodes, so
 other threads see a node as pending until its kernel is in its stream.

@@ -1,4 +1,4 @@
-"""Saving and loading named arrays as safetensors. docs/files.md has the layout, which is fixed."""
+"""Saving and loading named arrays as safetensors. The layout is fixed: docs/details/files.md."""
 
 import contextlib
 import os

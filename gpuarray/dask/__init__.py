@@ -1,4 +1,4 @@
-"""Dask arrays whose chunks are ours. Importing this registers them; see docs/dask.md."""
+"""Dask arrays whose chunks are ours. Importing this registers them; see docs/details/dask.md."""
 
 try:
     import dask.array as _array  # noqa: F401

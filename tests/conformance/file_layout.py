@@ -1,4 +1,4 @@
-"""The file format as docs/files.md gives it, in NumPy, sharing no code with gpuarray."""
+"""The file format as docs/details/files.md gives it, in NumPy, sharing no code with gpuarray."""
 
 import json
 import re
@@ -15,7 +15,7 @@ NAMES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16
 NAMES += "complex64 float8_e4m3fn float8_e5m2 float8_e4m3fnuz float8_e5m2fnuz"
 DTYPES = dict(zip(CODES.split(), dtypes(NAMES), strict=True))
 
-PAGE = (Path(__file__).parents[2] / "docs" / "files.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs" / "details" / "files.md").read_text()
 _NF4 = {int(code): float(value) for code, value in re.findall(r"\| (\d+) \| (-?[\d.]+) ", PAGE)}
 _E2M1 = np.float32([0, 0.5, 1, 1.5, 2, 3, 4, 6])
 TABLES = {"nf4": np.float32([_NF4[code] for code in range(16)]), "fp4": np.r_[_E2M1, -_E2M1]}
