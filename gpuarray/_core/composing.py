@@ -2,11 +2,13 @@
 
 import contextlib
 import hashlib
+import os
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from gpuarray._kernels.cache import cache_directory, private_directory
+from gpuarray._kernels.eviction import mark_used, note_written
 from gpuarray._kernels.specs import Expression, Step
 from gpuarray._runtime.dtypes import DType
 
@@ -55,10 +57,9 @@ def compose(links: tuple[Link, ...]) -> tuple[Expression, tuple[int, ...]]:
 
 def is_remembered(links: tuple[Link, ...], is_consumed: bool) -> bool:
     """Whether an earlier process fused the chain, so that its kernel should be in the cache."""
-    try:
-        return _note(links, is_consumed).exists()
-    except OSError:
-        return False
+    note = _note(links, is_consumed)
+    mark_used(note)
+    return os.path.exists(note)
 
 
 def remember(links: tuple[Link, ...], is_consumed: bool) -> None:
@@ -66,6 +67,7 @@ def remember(links: tuple[Link, ...], is_consumed: bool) -> None:
     if private_directory(note.parent) is not None:
         with contextlib.suppress(OSError):
             note.touch()
+        note_written(note, 0, lambda other: other.stat().st_size == 0)
 
 
 def _note(links: tuple[Link, ...], is_consumed: bool) -> Path:

@@ -6,6 +6,8 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from gpuarray._kernels.eviction import mark_used, note_written
+
 _DIGEST_BYTES = 32
 
 
@@ -14,11 +16,14 @@ def compile_cached(source: str, compiler: str, compile_source: Callable[[str], b
     directory = private_directory(cache_directory("kernels"))
     if directory is None:
         return compile_source(source)
-    key = hashlib.sha256(f"{compiler}\0{source}".encode()).hexdigest()
-    binary = _load(directory / key)
+    path = directory / hashlib.sha256(f"{compiler}\0{source}".encode()).hexdigest()
+    binary = _load(path)
     if binary is None:
         binary = compile_source(source)
-        write_atomically(directory / key, _digest(directory / key, binary) + binary)
+        write_atomically(path, _digest(path, binary) + binary)
+        note_written(path, len(binary), lambda other: _load(other) is not None)
+    else:
+        mark_used(path)
     return binary
 
 

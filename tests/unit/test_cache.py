@@ -1,11 +1,18 @@
 """The disk cache of compiled kernels."""
 
+import os
 import stat
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
+from gpuarray._core import composing
+from gpuarray._kernels import eviction
 from gpuarray._kernels.cache import cache_directory, compile_cached
+from gpuarray._kernels.specs import Expression
+from gpuarray._runtime.dtypes import FLOAT32
 
 
 class Compiler:
@@ -80,3 +87,86 @@ def test_a_full_disk_leaves_no_half_written_entry(compiler, monkeypatch):
     monkeypatch.setattr(Path, "write_bytes", fill_up)
     assert twice(compiler) == 2
     assert not list(cache_directory().iterdir())
+
+
+ROOM = 200  # entries, under the cap that the tests set
+
+
+@pytest.fixture
+def capped(compiler, monkeypatch):
+    monkeypatch.setattr(eviction, "MOST_BYTES", ROOM * len(entry_of(0)))
+
+
+def entry_of(number):
+    return bytes(32) + f"{number:20}".encode() * 50
+
+
+def request(compiler, numbers):
+    """Returns how many had to be compiled."""
+    before = compiler.runs
+    for number in numbers:
+        assert compile_cached(f"{number:20}", "v1", compiler) == entry_of(number)[32:]
+    return compiler.runs - before
+
+
+def age(paths, seconds):
+    for path in paths:
+        os.utime(path, (time.time() - seconds,) * 2, follow_symlinks=False)
+
+
+def test_the_least_recently_used_entries_make_room(compiler, capped):
+    request(compiler, range(150))
+    age(cache_directory().iterdir(), 60)
+    request(compiler, range(10))
+    for start in range(150, 300, 10):
+        request(compiler, range(start, start + 10))
+        assert len(os.listdir(cache_directory())) <= ROOM
+    assert request(compiler, [*range(10), *range(150, 300)]) == 0
+    assert request(compiler, range(10, 150)) >= 100
+
+
+def test_a_hit_never_lists_the_folder_and_a_miss_seldom_does(compiler, monkeypatch):
+    listed, scandir = [], os.scandir
+    monkeypatch.setattr(os, "scandir", lambda folder: listed.append(folder) or scandir(folder))
+    assert request(compiler, range(300)) == 300
+    assert len(listed) <= 3
+    listed.clear()
+    monkeypatch.setattr(eviction, "MOST_BYTES", 1)
+    assert (request(compiler, range(300)), listed) == (0, [])
+
+
+def test_a_sweep_takes_dead_drafts_and_nothing_of_anyone_else(compiler, capped, tmp_path):
+    request(compiler, [0])
+    folder, (own,) = cache_directory(), cache_directory().iterdir()
+    dead, fresh = (own.with_suffix(f".{digit * 16}") for digit in "01")
+    others = [folder / name for name in ("a" * 64, "notes.txt", f"{own.name}.bak", "1." + "0" * 16)]
+    for path in (dead, fresh, *others):
+        path.write_bytes(b"some text")
+    (folder / ("b" * 64)).mkdir()
+    (folder / ("c" * 64)).symlink_to(own)
+    age(set(folder.iterdir()) - {fresh}, 2 * 3600)
+    kept = set(os.listdir(folder)) - {own.name, dead.name}
+    request(compiler, range(1, ROOM + 20))
+    assert kept <= set(os.listdir(folder))
+    assert not own.exists() and not dead.exists()
+
+
+def test_writers_and_sweepers_can_share_the_folder(compiler, monkeypatch):
+    monkeypatch.setattr(eviction, "MOST_BYTES", 20 * len(entry_of(0)))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda start: request(compiler, range(start, start + 60)), range(4)))
+    assert 0 < len(os.listdir(cache_directory())) <= 20
+
+
+def test_notes_of_fused_chains_are_capped_in_number(compiler, monkeypatch):
+    monkeypatch.setattr(eviction, "_MOST_ENTRIES", 32)
+    copy = Expression((FLOAT32,))
+    first, *rest = (
+        (composing.Link(copy, FLOAT32, (composing.Source(False, n),), False),) for n in range(100)
+    )
+    composing.remember(first, False)
+    for chain in rest:
+        age(cache_directory("fused").iterdir(), 60)
+        assert composing.is_remembered(first, False)
+        composing.remember(chain, False)
+    assert len(os.listdir(cache_directory("fused"))) <= 32
