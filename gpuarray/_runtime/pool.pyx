@@ -22,6 +22,7 @@ cdef size_t MEBIBYTE = 1 << 20
 cdef size_t SMALL = MEBIBYTE  # requests up to this size share segments
 cdef size_t SMALL_SEGMENT = 2 * MEBIBYTE
 cdef size_t MOST_IDLE_MANAGED = 256 * MEBIBYTE
+cdef size_t MOST_OUTGROWN = 256 * MEBIBYTE  # or the peak, if that is more
 cdef size_t NO_LIMIT = SIZE_MAX
 
 
@@ -89,14 +90,50 @@ cdef Block* best_fit(Shelf* shelf, size_t size, bint pressed) noexcept:
     return block
 
 
-cdef void collect_segments(Shelf* shelf, vector[Block*]& segments) noexcept:
+cdef size_t collect_segments(Shelf* shelf, size_t below, vector[Block*]& segments) noexcept:
+    """Add the wholly free segments of less than `below` bytes. Returns their bytes in all."""
+    cdef size_t total = 0
     cdef map[SizeAndAddress, Block*].iterator entry = shelf.begin()
     cdef Block* block
     while entry != shelf.end():
         block = dereference(entry).second
-        if block.before == NULL and block.after == NULL:
+        if block.size < below and block.before == NULL and block.after == NULL:
             segments.push_back(block)
+            total += block.size
         preincrement(entry)
+    return total
+
+
+cdef int give_back(Pool pool, vector[Block*]& segments) except -1:
+    cdef Block* segment
+    if segments.empty():
+        return 0
+    for segment in segments:
+        unshelve(segment)
+    try:
+        pool.backend.synchronize()
+        while not segments.empty():
+            segment = segments.back()
+            pool.backend.free(segment.address)
+            pool.reserved -= segment.size
+            segments.pop_back()
+            c_free(segment)
+    finally:
+        for segment in segments:
+            shelve(segment)
+    return 0
+
+
+cdef int drop_outgrown(Pool pool, Shelf* shelf, size_t size) except -1:
+    """An array that keeps growing would otherwise leave a segment behind for each of its sizes.
+
+    Only segments smaller than the one about to be added go, so a loop that repeats soon stops this.
+    """
+    cdef size_t allowed = max(pool.peak, MOST_OUTGROWN)
+    cdef vector[Block*] segments
+    if pool.reserved - pool.used > allowed and collect_segments(shelf, size, segments) > allowed:
+        give_back(pool, segments)
+    return 0
 
 
 @cython.final
@@ -176,6 +213,7 @@ cdef class Pool:
                 if block == NULL and size <= SMALL:
                     block = self.grow(shelf, SMALL_SEGMENT)
             if block == NULL:
+                drop_outgrown(self, shelf, size)
                 block = self.grow(shelf, size)
             if block != NULL:
                 cut(block, size)
@@ -262,29 +300,13 @@ cdef class Pool:
     cdef int trim(self) except -1:
         """Return every wholly free segment to the backend."""
         cdef vector[Block*] segments
-        cdef Block* segment
         cdef Arena arena
         if self.lent or self.exported:
             self.reclaim_all()
         for arena in self.arenas:
-            collect_segments(&arena.small, segments)
-            collect_segments(&arena.large, segments)
-        if segments.empty():
-            return 0
-        for segment in segments:
-            unshelve(segment)
-        try:
-            self.backend.synchronize()
-            while not segments.empty():
-                segment = segments.back()
-                self.backend.free(segment.address)
-                self.reserved -= segment.size
-                segments.pop_back()
-                c_free(segment)
-        finally:
-            for segment in segments:
-                shelve(segment)
-        return 0
+            collect_segments(&arena.small, NO_LIMIT, segments)
+            collect_segments(&arena.large, NO_LIMIT, segments)
+        return give_back(self, segments)
 
     def release(self):
         self.enter()

@@ -169,3 +169,22 @@ def test_threads_allocating_at_once_keep_the_books_straight(context):
         thread.join()
     context.pool.release()
     assert (context.backend.segments, context.pool.statistics()[:2]) == ({}, (0, 0))
+
+
+def test_a_growing_array_does_not_leave_every_size_cached(context):
+    context.backend.capacity = 2**40
+    for size in range(2, 200):
+        array = allocate(context, size * MIB)
+        _, cached, peak, _ = context.pool.statistics()
+        assert cached <= max(peak, 256 * MIB) + array.nbytes
+
+
+def test_a_loop_over_growing_sizes_stops_asking_the_device(context):
+    context.backend.capacity = 2**40
+    requests = []
+    for _ in range(6):
+        for size in range(2, 400, 3):
+            pair = allocate(context, size * MIB), allocate(context, size * MIB // 3)
+        del pair
+        requests.append(context.backend.requests)
+    assert requests[2] == requests[-1]
