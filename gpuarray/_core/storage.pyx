@@ -134,7 +134,7 @@ cdef Storage borrow_storage(Queue queue, size_t address, lender):
 
 cdef int give_memory(Storage storage) except -1:
     if storage.home.recorder is not None:
-        storage.home.recorder.release_dead()
+        storage.home.recorder.make_room(storage.end)
     arena = storage.home.managed_arena if storage.managed else storage.home.arena
     storage.block = pool_of(storage).allocate(arena, storage.end)
     storage.address = storage.block.address

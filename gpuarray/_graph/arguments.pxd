@@ -21,8 +21,10 @@ cdef class Call:
     cdef vector[int] group_of
     cdef vector[int64_t] words
     cdef list values
+    cdef dict places  # in `arrays`, by id, once there are many
 
     cdef int scan(self, value, int depth) except -1
+    cdef Py_ssize_t place_of(self, ndarray array) except -2
     cdef int scan_array(self, ndarray array) except -1
     cdef int group(self) except -1
 

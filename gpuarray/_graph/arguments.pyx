@@ -21,6 +21,7 @@ from gpuarray._runtime.dtypes import NAMES
 DEEPEST = 32  # of nested containers; a list may hold itself
 
 cdef int deepest = DEEPEST
+cdef Py_ssize_t FEW_ARRAYS = 64  # which are quicker to search than to hash
 cdef frozenset EXACT = frozenset({type(None), bool, int, str, bytes, range, type(...), Device})
 cdef tuple VALUES = (*EXACT, float, complex, np.generic, np.dtype, Enum, type)
 cdef object HostArray = np.ndarray
@@ -125,13 +126,26 @@ cdef class Call:
             self.objects.append(value)
         return 0
 
+    cdef Py_ssize_t place_of(self, ndarray array) except -2:
+        """In `arrays`, or -1."""
+        cdef Py_ssize_t place, count = len(self.arrays)
+        if count <= FEW_ARRAYS:
+            for place in range(count):
+                if self.arrays[place] is array:
+                    return place
+            return -1
+        if self.places is None:
+            self.places = {}
+        for place in range(len(self.places), count):
+            self.places[<size_t><void*>self.arrays[place]] = place
+        return self.places.get(<size_t><void*>array, -1)
+
     cdef int scan_array(self, ndarray array) except -1:
-        cdef Py_ssize_t earlier
+        cdef Py_ssize_t earlier = self.place_of(array)
         cdef int axis
-        for earlier in range(len(self.arrays)):
-            if self.arrays[earlier] is array:
-                self.words.push_back(-1 - earlier)
-                return 0
+        if earlier >= 0:
+            self.words.push_back(-1 - earlier)
+            return 0
         self.arrays.append(array)
         self.words.push_back(
             ((array.rank * 32 + array.type.code) * 2 + array.writeable) * 2 + array.is_value

@@ -26,11 +26,11 @@ cdef class Recorder:
     cdef public bint runs_user_code
     cdef bint allows_reads
     cdef dict regions
+    cdef object regions_at, groups_at
+    cdef dict arguments_in  # by the id of a storage, their numbers in the call
+    cdef set sequences  # the key and the stream of each draw
+    cdef size_t allowance  # of bytes, until the next search for dead regions
     cdef object lock
 
     cdef Region region_of(self, Storage storage)
     cdef Region locate(self, size_t word)
-
-
-cdef inline bint meet(Span a, Span b) noexcept:
-    return a.low < b.high and b.low < a.high

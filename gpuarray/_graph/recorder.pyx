@@ -10,6 +10,7 @@ import threading
 import weakref
 
 from gpuarray._graph.actions import Clear, KernelCall, ProductCall
+from gpuarray._graph.intervals import Intervals
 from gpuarray._graph.tape import Check, Effect, Slot, Step, Upload
 
 REBINDS = "keeps or replaces an array outside itself (write `w[...] = new`, not `w = new`)"
@@ -17,6 +18,7 @@ REACHES_BEYOND = "reaches beyond an argument into the array that it is a view of
 UNSEEN_CALL = "makes a device call that cannot be recorded"
 
 cdef size_t MOST_UPLOADED = 64 << 20
+cdef Py_ssize_t FEW_REGIONS = 256
 
 
 cdef extern from "Python.h":
@@ -25,6 +27,10 @@ cdef extern from "Python.h":
 
 cdef Span span_of(Storage storage) noexcept:
     return Span(storage.address + storage.start, storage.address + storage.end)
+
+
+cdef list meeting(intervals, Span span):
+    return intervals.meeting(span.low, span.high)
 
 
 @cython.final
@@ -51,17 +57,20 @@ cdef class Recorder:
         self.twin = self.queue.twin(self)
         self.tape, self.draws, self.groups, self.regions = [], [], [], {}
         self.lock = threading.RLock()  # another thread may evaluate what the function deferred
+        self.regions_at, self.groups_at = Intervals(), Intervals()
+        self.arguments_in, self.sequences = {}, set()
         for number in range(call.groups.size()):
             region = Region()
             region.span = call.groups[number]
-            for array in reachable:
-                if meet(span_of(array.storage), region.span):
-                    break
-            else:
-                nbytes = region.span.high - region.span.low
-                region.slot = Slot("argument", nbytes, region.span.low % 16, is_dense=False)
+            nbytes = region.span.high - region.span.low
+            region.slot = Slot("argument", nbytes, region.span.low % 16, is_dense=False)
             self.groups.append(region)
+            self.groups_at.add(region.span.low, region.span.high, region)
+        for storage in {(<ndarray>each).storage for each in reachable}:
+            for region in meeting(self.groups_at, span_of(storage)):
+                region.slot = None
         for number, array in enumerate(call.arrays):
+            self.arguments_in.setdefault(id(array.storage), []).append(number)
             if array.count and (slot := self.groups[call.group_of[number]].slot):
                 if array.nbytes == slot.nbytes and (array.c_contiguous or array.f_contiguous):
                     slot.is_dense = True
@@ -102,14 +111,14 @@ cdef class Recorder:
         with self.lock:
             region = self.region_of(storage)
             region.is_awaited = region.span.high > region.span.low
-            region.is_written |= written
             if written and region.is_new:
                 region.slot.writes += 1
             elif written:
                 self.tape.append(Effect())
-                for group in self.groups:
-                    if group.slot is not None and meet(group.span, region.span):
+                for group in () if region.is_written else meeting(self.groups_at, region.span):
+                    if group.slot is not None:
                         group.slot.writes += 1
+            region.is_written |= written
         return self.queue
 
     cdef Region region_of(self, Storage storage):
@@ -118,21 +127,30 @@ cdef class Recorder:
             return region
         region = self.regions[id(storage)] = Region()
         region.span, region.storage = span_of(storage), storage
+        self.regions_at.add(region.span.low, region.span.high, region)
         region.is_new = storage.home is self.twin
         if region.is_new:
             region.slot = Slot("temporary", storage.end)
             if storage.lender is not None:
                 self.spoil("takes an array from another library")
-        elif not any([(<ndarray>array).storage is storage for array in self.call.arrays]):
-            for group in self.groups:
-                if group.slot is not None and meet(group.span, region.span):
+        elif id(storage) not in self.arguments_in:
+            for group in meeting(self.groups_at, region.span):
+                if group.slot is not None:
                     self.spoil("reaches an argument's memory in another way too")
         return region
+
+    def make_room(self, size_t nbytes):
+        """Before an allocation. Among many regions, the dead may add a sixteenth to the memory."""
+        if len(self.regions) > FEW_REGIONS and nbytes < self.allowance:
+            self.allowance -= nbytes
+        else:
+            self.release_dead()
 
     def release_dead(self):
         """Let go of what the function has dropped, so that it needs no more memory than usual."""
         cdef Region region
         with self.lock:
+            self.allowance = 0
             for key, region in list(self.regions.items()):
                 if not region.is_new and region.storage.arrays == 0:
                     self.spoil(REBINDS)
@@ -140,18 +158,19 @@ cdef class Recorder:
                     if region.is_awaited:
                         self.spoil(UNSEEN_CALL)
                     del self.regions[key]
+                    self.regions_at.remove(region.span.low, region)
+                else:
+                    self.allowance += (region.span.high - region.span.low) // 16
 
     cdef Region locate(self, size_t word):
         """The region that `word` is an address in, or None."""
         cdef Region region, found = None
-        for region in self.regions.values():
-            if region.span.low <= word < region.span.high:
-                region.is_awaited, found = False, region
+        for region in self.regions_at.meeting(word, word + 1):
+            region.is_awaited, found = False, region
         if found is None or not found.is_argument:
             return found
-        for region in self.groups:
-            if region.span.low <= word < region.span.high:
-                return region
+        if groups := self.groups_at.meeting(word, word + 1):
+            return groups[0]
         self.spoil(REACHES_BEYOND)
         return found
 
@@ -206,8 +225,11 @@ cdef class Recorder:
     def note_draw(self, bits, blocks, place):
         """A generator has given out `blocks` at `place`: its key, its stream and the first one."""
         self.draws.append([weakref.ref(bits), blocks, place, False])
+        self.sequences.add(place[:2])
 
     def draw_in(self, list words):
+        if not self.sequences or self.sequences.isdisjoint(zip(words, words[1:])):
+            return None
         for number in range(len(self.draws) - 1, -1, -1):
             _, blocks, (key, stream, first), _ = draw = self.draws[number]
             for position in range(len(words) - 2):

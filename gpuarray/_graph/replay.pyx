@@ -1,13 +1,14 @@
 """Running a recording on another call's arguments."""
 
 cimport cython
+from libcpp.algorithm cimport lower_bound
 from libcpp.vector cimport vector
 
 from gpuarray._core.array cimport ndarray
 from gpuarray._core.storage cimport Storage, allocate_storage
 from gpuarray._graph.actions cimport Copies
 from gpuarray._graph.arguments cimport Call, Span
-from gpuarray._graph.recorder cimport Recorder, Region, meet
+from gpuarray._graph.recorder cimport Recorder, Region
 from gpuarray._runtime.context cimport Queue
 
 import threading
@@ -15,6 +16,7 @@ import threading
 from gpuarray._core.symmetry import forget_conjugates
 from gpuarray._graph import schedule as schedules
 from gpuarray._graph.capture import Captures
+from gpuarray._runtime.tables import drop_oldest
 
 # What `Recording.replay` returns when it has done nothing, and the function must be called.
 OUTDATED = object()
@@ -42,12 +44,34 @@ cpdef bint are_unchanged(list watches) except -1:
 
 
 @cython.final
+cdef class Cover:
+    """The addresses of some regions, as ranges that are apart and in order."""
+
+    cdef vector[size_t] lows, highs
+
+    def __init__(self, list regions):
+        cdef Region region
+        cdef size_t low, high
+        for low, high in sorted([(region.span.low, region.span.high) for region in regions]):
+            if self.highs.empty() or low > self.highs.back():
+                self.lows.push_back(low)
+                self.highs.push_back(high)
+            elif high > self.highs.back():
+                self.highs[self.highs.size() - 1] = high
+
+    cdef bint meets(self, Span span) noexcept:
+        below = lower_bound(self.lows.begin(), self.lows.end(), span.high) - self.lows.begin()
+        return below > 0 and self.highs[below - 1] > span.low
+
+
+@cython.final
 cdef class Recording:
     cdef readonly object schedule
     cdef object results
     cdef list watches
     cdef list draws
     cdef list outside  # the regions that stay where they are
+    cdef Cover used_outside, written_outside
     cdef vector[size_t] pinned  # where each group must lie, or 0
     cdef vector[char] written  # for each group
     cdef vector[size_t] result_sizes
@@ -67,6 +91,8 @@ cdef class Recording:
             region for region in recorder.regions.values()
             if not region.is_new and not region.is_argument
         ]
+        self.used_outside = Cover(self.outside)
+        self.written_outside = Cover([region for region in self.outside if region.is_written])
         self.result_sizes = [slot.nbytes for slot in results.slots]
         for region in recorder.groups:
             address = region.span.low if region.slot is None else 0
@@ -132,16 +158,12 @@ cdef class Recording:
 
     cdef bint collides(self, Span group, bint written) noexcept:
         """Whether an argument is also memory from outside, and the order of their uses matters."""
-        for region in self.outside:
-            if (written or (<Region>region).is_written) and meet(group, (<Region>region).span):
-                return True
-        return False
+        return self.used_outside.meets(group) if written else self.written_outside.meets(group)
 
     cdef Player player(self, Queue queue):
         player = self.players.get(queue)
         if player is None:
-            if len(self.players) >= MOST_PLAYERS:
-                self.players.pop(next(iter(self.players)), None)
+            drop_oldest(self.players, MOST_PLAYERS - 1)
             player = self.players.setdefault(queue, Player(queue, self.schedule))
         return player
 

@@ -50,7 +50,7 @@ cdef class Results:
     cdef readonly list slots
     cdef list storages
     cdef list first
-    cdef dict numbers
+    cdef dict numbers  # by id: an array's in `made`, and a storage's in `storages`
 
     def __init__(self, result, Recorder recorder not None):
         self.made, self.slots, self.storages, self.first, self.numbers = [], [], [], [], {}
@@ -60,11 +60,13 @@ cdef class Results:
         cdef Node node = Node()
         cdef Call call = recorder.call
         node.source, node.value = CONSTANT, value
-        for source, given in ((ARGUMENT, call.arrays), (OBJECT, call.objects)):
-            for index, each in enumerate(given):
-                if each is value:
-                    node.source, node.index, node.value = source, index, None
-                    return node
+        if type(value) is ndarray and (place := call.place_of(value)) >= 0:
+            node.source, node.index, node.value = ARGUMENT, place, None
+            return node
+        for index, each in enumerate(call.objects):
+            if each is value:
+                node.source, node.index, node.value = OBJECT, index, None
+                return node
         if type(value) is ndarray:
             node.index = self.describe_array(value, recorder)
             if node.index >= 0:
@@ -101,12 +103,13 @@ cdef class Results:
         return len(self.made) - 1
 
     cdef int number_of(self, Storage storage, Recorder recorder) except -1:
-        if storage not in self.storages:
+        if id(storage) not in self.numbers:
+            self.numbers[id(storage)] = len(self.storages)
             slot = recorder.region_of(storage).slot
             slot.kind = "result"
             self.storages.append(storage)
             self.slots.append(slot)
-        return self.storages.index(storage)
+        return self.numbers[id(storage)]
 
     def are_kept(self, Recorder recorder not None):
         """Once the caller has dropped the result: whether anything that the function made lives."""
@@ -151,8 +154,9 @@ cdef bint find_argument(Made made, ndarray view, Recorder recorder) except -1:
     """Say which argument `view` lies in, unless it is of memory that stays where it is."""
     cdef ndarray argument
     cdef Region region = recorder.regions.get(id(view.storage))
-    for number, argument in enumerate(recorder.call.arrays):
-        if argument.storage is view.storage and (
+    for number in recorder.arguments_in.get(id(view.storage), ()):
+        argument = recorder.call.arrays[number]
+        if (
             view.count == 0
             or argument.count
             and extent(argument).low <= extent(view).low

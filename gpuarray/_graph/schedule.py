@@ -1,9 +1,9 @@
 """From a recording's notes to a replay's plan: where memory lies, and where the host steps in."""
 
-from bisect import insort
 from dataclasses import dataclass, field
 
 from gpuarray._graph.actions import Copies
+from gpuarray._graph.gaps import Gaps
 from gpuarray._graph.tape import Check, Effect, Entry, Places, Slot, Step, Upload
 from gpuarray._runtime.context import Context
 
@@ -96,20 +96,17 @@ class Schedule:
             uses += [[check.slot] for check in segment.checks]
         last = {slot: time for time, used in enumerate(uses) for slot in used}
         starts: dict[Slot, int] = {}
-        taken: list[tuple[int, int, int]] = []  # from, to, and until when
-        total = 0
+        gaps = Gaps()
         for time, used in enumerate(uses):
-            for slot in used:
-                if slot.kind == "temporary" and slot not in starts:
-                    taken = [each for each in taken if each[2] >= time]
-                    start, size = 0, _rounded(slot.nbytes)
-                    for low, high, _ in taken:
-                        if low - start >= size:
-                            break
-                        start = high
-                    insort(taken, (start, start + size, last[slot]))
-                    starts[slot], total = start, max(total, start + size)
+            temporaries = [slot for slot in dict.fromkeys(used) if slot.kind == "temporary"]
+            for slot in temporaries:
+                if slot not in starts:
+                    starts[slot] = gaps.take(_rounded(slot.nbytes))
+            for slot in temporaries:
+                if last[slot] == time:
+                    gaps.give_back(starts[slot], _rounded(slot.nbytes))
 
+        total = gaps.total
         base, origin = HELD, self.held_bytes
         if total <= MOST_HELD_TEMPORARIES:
             self.held_bytes += total
