@@ -1,13 +1,15 @@
 """Making, running and destroying an FFT library's plans."""
 
+import sys
 import threading
 from itertools import pairwise
 
 cimport cython
 
-from gpuarray._gpu.device cimport GpuDevice
+from gpuarray._gpu.device cimport GpuDevice, refuse_if_forked
 from gpuarray._runtime.library cimport bound_to
 
+from gpuarray._gpu.device import capture_locks
 from gpuarray._runtime.dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64
 from gpuarray._runtime.errors import DeviceError, OutOfMemoryError
 
@@ -89,18 +91,20 @@ cdef class FftPlan:
             self.device.leave(previous)
 
     def __del__(self):
-        if not self.exists:
-            return
         try:
-            if self.has_run:
-                self.device.synchronize_stream(self.stream)
-            previous = self.device.enter()
-            with nogil:
-                if self.numbered.api:
-                    self.numbered.api.destroy(self.numbered.handle)
-                else:
-                    self.pointed.api.destroy(self.pointed.handle)
-            self.device.leave(previous)
+            if not self.exists or sys.is_finalizing():
+                return  # at the end, a thread that has been stopped may hold the lock
+            refuse_if_forked()
+            with capture_locks[self.device]:  # another thread may be capturing its stream
+                if self.has_run:
+                    self.device.synchronize_stream(self.stream)
+                previous = self.device.enter()
+                with nogil:
+                    if self.numbered.api:
+                        self.numbered.api.destroy(self.numbered.handle)
+                    else:
+                        self.pointed.api.destroy(self.pointed.handle)
+                self.device.leave(previous)
         except Exception:
             pass  # the device is broken, or belongs to the process that this one was forked from
 

@@ -162,10 +162,18 @@ int FftPlans::execute(const char* name, Address number, int type, Address input,
     REQUIRE(workspace || !size, NO_WORKSPACE, "the plan has no workspace");
     memory::require_range("the workspace", plan.device, workspace, size);
 
-    plan.last_use = submit(stream, [=] {
+    Mark mark = submit(stream, [=] {
       if (size) std::memset(reinterpret_cast<void*>(workspace), memory::POISON, size);
       transform(fourier);
     });
+    if (stream.capture) {
+      stream.capture->on_launch.push_back([this, number](Stream& other) {
+        if (!plans_.count(number)) return report("a graph runs a plan that has been destroyed");
+        plans_[number].last_use = {&other, other.submitted};
+      });
+    } else {
+      plan.last_use = mark;
+    }
     claim("plan", stream, reinterpret_cast<Address>(&plan), 1);
     if (size) claim("workspace", stream, workspace, size);
   });
