@@ -9,8 +9,10 @@ from gpuarray._core.pending cimport KINDS, STEP, Node
 from gpuarray._runtime.context cimport Queue
 
 from gpuarray._core.composing import Link, Source, compose, is_remembered, remember
+from gpuarray._runtime.tables import drop_oldest
 
-cdef Py_ssize_t CACHE_SIZE = 4096
+MOST_CHAINS = 4096
+
 cdef int HOT_SIGHTINGS = 8
 cdef double HOT_SECONDS = 200e-6  # lost by running it step by step: a loop that is likely to go on
 cdef double LAUNCH_SECONDS = 4e-6
@@ -104,9 +106,8 @@ cdef Chain chain_of(Walk walk, bint is_consumed):
     if chain is None:
         chain = Chain()
         chain.links, chain.is_consumed = links_of(walk), is_consumed
-        if len(chains) >= CACHE_SIZE:
-            chains.pop(next(iter(chains)))
         chains[key] = chain
+        drop_oldest(chains, MOST_CHAINS)
     return chain
 
 

@@ -30,6 +30,7 @@ from gpuarray._runtime.settings cimport is_tracing
 
 from gpuarray._runtime.errors import DeclinedError, OutOfMemoryError
 from gpuarray._runtime.fallback import report_fallback
+from gpuarray._runtime.tables import drop_oldest
 
 PRECISIONS = ("auto", "native", "fp16x3", "tf32", "fp16", "bf16", "fp8")
 current_precision = ContextVar("gpuarray precision", default="auto")
@@ -37,7 +38,7 @@ current_precision = ContextVar("gpuarray precision", default="auto")
 cdef object precision_variable = current_precision
 cdef dict precision_codes = {name: code for code, name in enumerate(PRECISIONS)}
 
-cdef Py_ssize_t CACHE_SIZE = 4096
+MOST_PLANS = 4096
 cdef dict cache = {}
 
 
@@ -120,9 +121,8 @@ cdef Prepared look_up(key, a, b, dtype, str mode, terms):
     prepared = cache.get(key)
     if prepared is None:
         prepared = upward["prepare_product"](a, b, dtype, mode, terms)
-        if len(cache) >= CACHE_SIZE:
-            cache.pop(next(iter(cache)))
         cache[key] = prepared
+        drop_oldest(cache, MOST_PLANS)
     return prepared
 
 

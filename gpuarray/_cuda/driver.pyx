@@ -105,6 +105,7 @@ def load():
     library.bind("cuEventSynchronize", &api.synchronize_event)
     library.bind("cuEventElapsedTime", &api.elapsed_time)
     library.bind("cuModuleLoadData", &api.load_module)
+    library.bind("cuModuleUnload", &api.unload_module)
     library.bind("cuModuleGetFunction", &api.get_function)
     library.bind("cuLaunchKernel", &api.launch)
     library.bind("cuLaunchKernelEx", &cuLaunchKernelEx)

@@ -26,6 +26,7 @@ cdef struct RuntimeApi:
     int (*synchronize_event)(void*) noexcept nogil
     int (*elapsed_time)(float*, void*, void*) noexcept nogil
     int (*load_module)(void**, const void*) noexcept nogil
+    int (*unload_module)(void*) noexcept nogil
     int (*get_function)(void**, void*, const char*) noexcept nogil
     int (*pointer_attribute)(void*, int, Address) noexcept nogil
     int (*set_function_attribute)(void*, int, int) noexcept nogil  # NULL if none is needed
@@ -46,6 +47,7 @@ cdef class GpuDevice:
     cdef bint used
     cdef int ordinal
     cdef dict peers  # whether it reaches each that it has been asked about
+    cdef list unused_modules  # whose kernels are gone, but may still be running
 
     # For each vendor to provide.
     cdef size_t make_current(self) except? 0

@@ -12,6 +12,8 @@ from gpuarray._runtime.prepared cimport Kernel
 
 from gpuarray._runtime.errors import DeviceError, OutOfMemoryError
 
+cdef Py_ssize_t UNLOADED_TOGETHER = 64  # modules, which share one wait for the device
+
 cdef bint opened = False
 cdef bint forked = False
 
@@ -41,7 +43,7 @@ cdef class GpuDevice:
 
     def __init__(self, int ordinal):
         global opened
-        self.ordinal, self.peers = ordinal, {}
+        self.ordinal, self.peers, self.unused_modules = ordinal, {}, []
         opened = True
         capture_locks[self] = threading.RLock()
 
@@ -260,7 +262,7 @@ cdef class GpuDevice:
         return milliseconds
 
     def load_kernel(self, bytes image, str name, bint starts_early=False, int shared_bytes=0):
-        """The module stays loaded for the life of the process, as its kernel stays cached.
+        """The module stays loaded until the kernel is gone, and a later call finds it so.
 
         A kernel that `starts_early` must itself wait for the one before it. Each launch gets
         `shared_bytes` of dynamic shared memory.
@@ -271,10 +273,13 @@ cdef class GpuDevice:
         kernel.device, kernel.image = self, image
         kernel.start = self.api.launch_early if starts_early else self.api.launch
         entry = name.encode()
+        if len(self.unused_modules) >= UNLOADED_TOGETHER:
+            unload_unused(self)
         previous = self.enter()
         with nogil:
             status = self.api.load_module(&module, data)
         self.finish(previous, status, &self.api.load_module)
+        kernel.module = module
         previous = self.enter()
         status = self.api.get_function(&kernel.function, module, entry)
         self.finish(previous, status, &self.api.get_function)
@@ -283,14 +288,36 @@ cdef class GpuDevice:
         return kernel
 
 
+cdef int unload_unused(GpuDevice device) except -1:
+    cdef void* module
+    with capture_locks[device]:
+        count = len(device.unused_modules)  # one that comes during the wait may outlast it
+        device.synchronize()
+        for _ in range(count):
+            address, _image = device.unused_modules.pop(0)
+            module = <void*><size_t>address
+            previous = device.enter()
+            with nogil:
+                status = device.api.unload_module(module)
+            device.finish(previous, status, &device.api.unload_module)
+    return 0
+
+
 @cython.final
+@cython.no_gc_clear
 cdef class GpuKernel(Kernel):
     cdef GpuDevice device
+    cdef void* module
     cdef void* function
     cdef Launch start
     cdef int shared_bytes
     cdef int shared_limit  # of dynamic shared memory, if it has been raised
     cdef bytes image  # a runtime may go on reading it after loading
+
+    def __dealloc__(self):
+        # Unloading needs a wait, and any code may drop a kernel, even during a capture.
+        if self.module != NULL and self.device.unused_modules is not None:
+            self.device.unused_modules.append((<size_t>self.module, self.image))
 
     cdef int launch(
         self, size_t stream, size_t blocks, int threads, const int64_t* words, int count

@@ -4,7 +4,7 @@ from bisect import bisect_left
 
 
 class Gaps:
-    """The free parts of an endless range of bytes. `total` is the end of all that was ever taken."""
+    """The free parts of an endless range of bytes. `total` is the furthest ever taken."""
 
     def __init__(self) -> None:
         self.total = 0

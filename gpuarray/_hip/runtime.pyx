@@ -108,6 +108,7 @@ def load_rest(Library library, int major):
     library.bind("hipEventSynchronize", &api.synchronize_event)
     library.bind("hipEventElapsedTime", &api.elapsed_time)
     library.bind("hipModuleLoadData", &api.load_module)
+    library.bind("hipModuleUnload", &api.unload_module)
     library.bind("hipModuleGetFunction", &api.get_function)
     library.bind("hipModuleLaunchKernel", &api.launch)
     library.bind("hipPointerGetAttribute", &api.pointer_attribute)

@@ -12,6 +12,10 @@ from gpuarray._runtime.backend import DEFAULT_STREAM
 from gpuarray._runtime.cores import host_memory
 from gpuarray._runtime.errors import OutOfMemoryError
 from gpuarray._runtime.fallback import report_fallback
+from gpuarray._runtime.tables import drop_oldest
+
+# Some kernels are compiled for each size. One that leaves the table lasts while a plan has it.
+MOST_KERNELS = 4096
 
 cdef object context_numbers = count()
 cdef object managing = ContextVar("gpuarray managed memory", default=False)
@@ -132,6 +136,7 @@ cdef class Context:
         if kernel is None:
             # Threads may compile it at once. The first to finish may already be launching its own.
             kernel = self.kernels.setdefault(key, self.with_room(self.backend.kernel, spec))
+            drop_oldest(self.kernels, MOST_KERNELS)
         return kernel
 
     cdef bint wants_managed(self) except -1:

@@ -75,6 +75,7 @@ class Runtime {
   int time_between(const char* name, float* milliseconds, void* start_handle, void* end_handle);
 
   int load_image(const char* name, void** handle, const void* bytes);
+  int unload_module(const char* name, void* handle);
   int find_function(const char* name, void** handle, void* module_handle, const char* kernel);
   int set_function_attribute(const char* name, void* function, int attribute, int value);
   int launch(const char* name, void* function, Dim3 grid, Dim3 block, unsigned shared_bytes,

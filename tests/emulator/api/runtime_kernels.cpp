@@ -25,6 +25,21 @@ int Runtime::load_image(const char* name, void** handle, const void* bytes) {
   });
 }
 
+int Runtime::unload_module(const char* name, void* handle) {
+  return serve(name, [&](Call& call) {
+    Module& module = modules.get(handle);
+    require_current(module);
+    call.note_text("kernel", module.kernel->name);
+    require_no_capture(module.device, "unloading a module");
+    for (auto& [stream, mark] : module.last_launches) {
+      REQUIRE(host_has_seen(mark), status::INVALID_VALUE, "%s may still be running",
+              module.kernel->name);
+    }
+    for (void* function : module.functions) functions.remove(function);
+    modules.remove(handle);
+  });
+}
+
 int Runtime::find_function(const char* name, void** handle, void* module_handle,
                            const char* kernel) {
   return serve(name, [&](Call& call) {
@@ -33,6 +48,7 @@ int Runtime::find_function(const char* name, void** handle, void* module_handle,
     call.note_text("kernel", kernel);
     if (std::strcmp(kernel, module.kernel->name) != 0) answer(status::NOT_FOUND);
     *handle = functions.add({&module});
+    module.functions.push_back(*handle);
   });
 }
 
@@ -62,6 +78,11 @@ int Runtime::launch(const char* name, void* function, Dim3 grid, Dim3 block, uns
     REQUIRE(!extra, status::NOT_SUPPORTED, "`extra` is not emulated");
     require_geometry(grid, block);
     submit_kernel(stream, module, grid, block, shared_bytes, parameters);
+    if (stream.capture) {
+      stream.capture->on_launch.push_back([this, function](Stream& other) {
+        functions.get(function).module->last_launches[&other] = {&other, other.submitted};
+      });
+    }
   });
 }
 

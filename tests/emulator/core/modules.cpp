@@ -109,7 +109,7 @@ void submit_kernel(Stream& stream, Module& module, Dim3 grid, Dim3 block, unsign
     std::memcpy(copies.back().data(), parameters[index], size);
   }
   bool reversed = module.launches++ % 2 == 1;
-  submit(stream, [=, &module, copies = std::move(copies)]() mutable {
+  Mark mark = submit(stream, [=, &module, copies = std::move(copies)]() mutable {
     std::vector<void*> pointers;
     for (auto& copy : copies) pointers.push_back(copy.data());
     int warp_size = machine.devices[module.device].warp_size;
@@ -119,6 +119,7 @@ void submit_kernel(Stream& stream, Module& module, Dim3 grid, Dim3 block, unsign
     report(format("kernel %s, %s (source: %s)", module.kernel->name, problem.c_str(),
                   module.source_file.c_str()));
   });
+  if (!stream.capture) module.last_launches[&stream] = mark;
 }
 
 }  // namespace emulator

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "../shim/interface.h"
 #include "streams.h"
@@ -32,6 +33,8 @@ struct Module {
   std::string source_file;
   unsigned launches = 0;
   unsigned dynamic_shared_limit = MOST_SHARED_BYTES;
+  std::vector<void*> functions = {};  // the handles that end with it
+  std::map<Stream*, Mark> last_launches = {};
 };
 
 // Empty, with the reason reported, if the kernel does not compile, link or fit a GPU's limits.

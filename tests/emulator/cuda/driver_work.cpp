@@ -81,6 +81,8 @@ int cuModuleLoadData(void** handle, const void* bytes) {
   return runtime().load_image(__func__, handle, bytes);
 }
 
+int cuModuleUnload(void* handle) { return runtime().unload_module(__func__, handle); }
+
 int cuModuleGetFunction(void** handle, void* module_handle, const char* kernel) {
   return runtime().find_function(__func__, handle, module_handle, kernel);
 }

@@ -65,6 +65,8 @@ int hipModuleLoadData(void** handle, const void* bytes) {
   return runtime().load_image(__func__, handle, bytes);
 }
 
+int hipModuleUnload(void* handle) { return runtime().unload_module(__func__, handle); }
+
 int hipModuleGetFunction(void** handle, void* module_handle, const char* kernel) {
   return runtime().find_function(__func__, handle, module_handle, kernel);
 }
