@@ -1,5 +1,9 @@
 import contextlib
 import gc
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -90,3 +94,28 @@ def _fill_cached_gaps():
             while ga.memory.stats().cached:
                 ballast.append(ga.empty(size, "uint8"))
     return ballast
+
+
+@pytest.fixture
+def run(pytestconfig):
+    """Gives the output of a script, which must end silently and with status 0.
+
+    With `imports`, it starts with gpuarray as `ga`.
+    """
+    prelude = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r})\n"
+    if (name := pytestconfig.getoption("--device")).startswith("emulator"):
+        prelude += f"import emulator; emulator.install(**emulator.SETUPS[{name!r}])\n"
+    importing = "import gpuarray as ga\n"
+    if is_external(ga.default_device()):
+        importing += "import warnings; warnings.simplefilter('ignore', ga.FallbackWarning)\n"
+
+    def run(script, imports=True, timeout=120):
+        source = prelude + importing * imports + textwrap.dedent(script)
+        command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", source]
+        ended = subprocess.run(
+            command, capture_output=True, text=True, timeout=timeout, check=False
+        )
+        assert (ended.returncode, ended.stderr) == (0, "")
+        return ended.stdout.strip()
+
+    return run

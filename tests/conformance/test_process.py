@@ -1,39 +1,14 @@
 """Starting, forking and ending a process that uses the library."""
 
 import os
-import subprocess
-import sys
-import textwrap
-from pathlib import Path
 
 import pytest
 
 import gpuarray as ga
 
-from .compare import is_external, is_gpu
+from .compare import is_gpu
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-
-
-@pytest.fixture
-def run(pytestconfig):
-    """Gives the output of a script, which must end silently and with status 0."""
-    prelude = "import gpuarray as ga\n"
-    if (name := pytestconfig.getoption("--device")).startswith("emulator"):
-        tests = str(Path(__file__).parents[1])
-        find = f"import sys; sys.path.append({tests!r}); import emulator\n"
-        prelude = f"{find}emulator.install(**emulator.SETUPS[{name!r}])\n{prelude}"
-    if is_external(ga.default_device()):
-        prelude += "import warnings; warnings.simplefilter('ignore', ga.FallbackWarning)\n"
-
-    def run(script):
-        source = prelude + textwrap.dedent(script)
-        command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", source]
-        process = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
-        assert (process.returncode, process.stderr) == (0, "")
-        return process.stdout.strip()
-
-    return run
 
 
 @pytest.mark.shares_memory
