@@ -14,6 +14,7 @@ from gpuarray._core.reduction_order import Operands
 from gpuarray._kernels.reduction_specs import Fold
 from gpuarray._kernels.specs import Expression
 from gpuarray._runtime.dtypes import BOOL, FLOAT64
+from gpuarray._runtime.tables import drop_oldest
 
 _MOST_PLANS = 64
 _LARGE = 2**18  # elements, from which the order of access matters more than a launch
@@ -65,9 +66,8 @@ class Chains:
             if key not in self._plans:
                 if not fused.hot:
                     return None
-                if len(self._plans) >= _MOST_PLANS:
-                    self._plans.clear()
                 self._plans[key] = self._plan(fused.expression, places, inputs)
+                drop_oldest(self._plans, _MOST_PLANS)
             plan = self._plans[key]
             if plan is None:
                 return None

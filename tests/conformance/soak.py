@@ -40,7 +40,7 @@ def lower_bounds(most):
 
 
 def containers():
-    """By id. The collector does not track one of plain values, but it tracks what holds that."""
+    """The collector does not track one of plain values, but it tracks what holds that."""
     gc.collect()
     tracked = gc.get_objects()
     kinds = (dict, list, set, deque, bytearray)
@@ -48,7 +48,7 @@ def containers():
         id(each): each
         for each in (*tracked, *gc.get_referents(*tracked))
         if issubclass(type(each), kinds) and each is not tracked
-    }
+    }.values()
 
 
 def figures():
@@ -102,16 +102,16 @@ def soak(rounds, side, checked, names=(), between=lambda number: None):
 
     half = rounds // 2
     run(range(half))
-    lengths = {key: len(each) for key, each in containers().items()}
     before = figures()
+    lengths = [(each, len(each)) for each in containers()]
     run(range(half, rounds))
-    after = figures()
     growing = [
-        f"a {type(each).__name__} went from {lengths[key]} to {len(each)}: {_last(each)!r:.200}"
-        for key, each in containers().items()
-        if len(each) - lengths.get(key, len(each)) > half * 0.7 and not _is_kernels(each)
+        f"a {type(each).__name__} went from {length} to {len(each)}: {_last(each)!r:.200}"
+        for each, length in lengths
+        if len(each) - length > half * 0.7 and not _is_kernels(each)
     ]
-    return growing + _beyond_slack(before, after, half)
+    del lengths  # which keeps alive what the caches have dropped since
+    return growing + _beyond_slack(before, figures(), half)
 
 
 def _last(container):

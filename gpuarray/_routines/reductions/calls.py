@@ -23,6 +23,7 @@ from gpuarray._kernels.specs import Expression
 from gpuarray._routines.copying import cast, check_cast
 from gpuarray._runtime.dtypes import BOOL, DType
 from gpuarray._runtime.fallback import warn_caller
+from gpuarray._runtime.tables import drop_oldest
 
 _MOST_CALLS = 4096
 
@@ -93,9 +94,8 @@ def run_reduction(
     key = (describe, options, axis, bool(keepdims), where is not True, target, signature(operands))
     call = _calls.get(key)
     if call is None:
-        if len(_calls) >= _MOST_CALLS:
-            _calls.clear()
         call = _calls[key] = _prepare(*key[:-1], operands)
+        drop_oldest(_calls, _MOST_CALLS)
     plan, chains, job, shape, order, start, terms = call
     if out is not None:
         check_shape(out, shape)
