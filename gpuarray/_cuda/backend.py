@@ -51,7 +51,7 @@ class CudaBackend(driver.CudaDevice, Backend):
         obstacle = f"{self.capabilities.label} cannot page managed memory on this system."
         return Paging(True, None if pages else obstacle)
 
-    def graphs(self) -> "Graphs":
+    def open_graphs(self) -> "Graphs":
         from gpuarray._cuda.graphs import CudaGraphs
         from gpuarray._gpu.graphs import GpuGraphs
 

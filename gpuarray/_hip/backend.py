@@ -41,7 +41,7 @@ class HipBackend(runtime.HipDevice, Backend):
         )
         return Paging(True, None if self._pages else obstacle)
 
-    def graphs(self) -> "Graphs":
+    def open_graphs(self) -> "Graphs":
         from gpuarray._gpu.graphs import GpuGraphs
         from gpuarray._hip.graphs import HipGraphs
 

@@ -110,6 +110,7 @@ class Backend(ABC):
     is_host = False  # its addresses are the host's, and its work is done at the call
     why_no_kernels: str | None = None  # if the host has to run them
     captures = False  # whether it has `graphs`
+    _graphs: "Graphs | None" = None
     _solver: "Solver | None" = None
     _transforms: "Transforms | None" = None
 
@@ -129,6 +130,12 @@ class Backend(ABC):
         return Paging(False, f"{self.capabilities.label} has no managed memory.")
 
     def graphs(self) -> "Graphs":
+        """Opened on first use."""
+        if self._graphs is None:
+            self._graphs = self.open_graphs()
+        return self._graphs
+
+    def open_graphs(self) -> "Graphs":
         """Optional. Raises DeviceError if the driver is too old."""
         raise NotImplementedError
 

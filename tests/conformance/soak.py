@@ -1,8 +1,9 @@
 """Running the mix for a long time in a new process, and finding whatever goes on growing.
 
-No cache is named to the search: it compares the length of every container in the process. A cache
-would take far more than 100,000 operations to fill, so first each bound is lowered to suit the run.
-Those of `lru_cache` are found as they are made, and the others are in BOUNDS.
+No cache is named to the search: it compares the length of every container that the collector can
+reach, and counts all objects for the rest. Some caches would take far more than 100,000 operations
+to fill, so first each bound is lowered to suit the run. Those of `lru_cache` are found as they are
+made, and the others are in BOUNDS.
 """
 
 import functools

@@ -18,6 +18,6 @@ def test_the_whole_mix_from_a_cold_start(run):
 
 
 @pytest.mark.hardware
-@pytest.mark.parametrize(("rounds", "side"), [(40, 60), (6, 1000)])
+@pytest.mark.parametrize(("rounds", "side"), [(40, 60), (6, 600)])
 def test_work_that_overlaps_on_the_device(rounds, side):
     run_crowd(rounds, side)

@@ -1,5 +1,7 @@
 """What grows in a long process: loaded kernels, a graph's arrays, and the soak's whole mix."""
 
+import gc
+import sys
 import threading
 
 import numpy as np
@@ -78,6 +80,21 @@ def test_a_graph_of_many_arrays_replays_and_records_in_little_memory():
     assert len(runs) == 1
     for total, host in zip(totals, hosts, strict=True):
         np.testing.assert_array_equal(total.get(), 3 * host.cumsum().cumsum())
+
+
+def test_a_graph_that_is_dropped_leaves_nothing_on_the_host():
+    x = operand(4)
+
+    def objects_after(count):
+        graphs = [ga.graph(ga.cumsum) for _ in range(count)]
+        for graph in graphs:
+            graph(x)
+        del graphs, graph
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    before = objects_after(3)
+    assert objects_after(200) - before < 400
 
 
 def test_a_plan_may_be_dropped_while_another_thread_captures_its_stream(monkeypatch):
