@@ -19,7 +19,7 @@ PINNED_TOOLKITS := cuda12 cuda13 hiprtc6
 DEBIAN_TOOLKITS := rocm-trixie rocm-sid rocm-experimental
 FETCH = $(BIN)/python tools/toolkits.py '$(GPUARRAY_TOOLKITS)'
 
-.PHONY: run test test-all test-thorough test-gpu toolkits check-rocm lint clean
+.PHONY: run test test-all test-thorough test-asan test-gpu toolkits check-rocm check-installs lint clean
 
 run: $(VENV)/installed
 	$(BIN)/python -m gpuarray bench --quick
@@ -41,6 +41,13 @@ test-all: test toolkits
 test-thorough: $(VENV)/installed
 	$(PYTEST) tests/conformance --device emulator --thorough -m composed
 	$(PYTEST) tests/conformance --device emulator-wave64 --thorough -m composed
+
+# The suites on extensions built with AddressSanitizer, in a copy of the tree under build/asan.
+test-asan: $(VENV)/installed
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 GPUARRAY_TOOLKITS= $(BIN)/python tools/sanitize.py \
+		'-n auto tests/unit tests/conformance --device cpu' \
+		'-n auto tests/emulator tests/conformance --device emulator' \
+		'-n auto tests/conformance --device emulator-wave64'
 
 # NVIDIA's wheels and conda-forge's hipRTC, about 1 GB. Needs micromamba.
 toolkits: $(VENV)/installed

@@ -1,6 +1,7 @@
 """Builds the Cython extensions. GPUARRAY_BACKENDS names the GPU stubs to compile."""
 
 import os
+import shlex
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -26,13 +27,15 @@ def chosen_backends() -> list[str]:
 def extensions() -> list[Extension]:
     backends = chosen_backends()
     layers = ["runtime", "core", "graph", *(["gpu", *backends] if backends else [])]
+    # These follow Python's own flags, so the builder's are repeated to have the last word.
+    flags = ["-O2", "-g0", *shlex.split(os.environ.get("CXXFLAGS", "")), "-std=c++17"]
     return [
         Extension(
             ".".join(source.with_suffix("").parts),
             [str(source)],
             language="c++",
             libraries=["dl"],  # apart from the C library before glibc 2.34
-            extra_compile_args=["-std=c++17", "-O2", "-g0"],
+            extra_compile_args=flags,
         )
         for layer in layers
         for source in sorted(Path("gpuarray", f"_{layer}").glob("*.pyx"))
