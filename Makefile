@@ -58,6 +58,11 @@ check-rocm: $(VENV)/installed
 	$(FETCH) $(DEBIAN_TOOLKITS)
 	GPUARRAY_REQUIRE_TOOLKITS='$(DEBIAN_TOOLKITS)' $(PYTEST) tests/vendor --device cpu
 
+# The last commit, installed from an sdist, a wheel and a git URL. ccache makes it quicker.
+PYTHONS ?= python3.11 python3.12 python3.13
+check-installs:
+	$(PYTHON) tools/check_installs.py $(PYTHONS)
+
 # The conformance suite and the benchmark on a real GPU. For AMD's: make test-gpu DEVICE=hip
 DEVICE ?= cuda
 test-gpu: $(VENV)/installed
