@@ -81,6 +81,19 @@ def test_a_wrong_algorithm_is_turned_down_and_the_winner_is_used(spoiled):
     check_turned_down(spoiled, *raw_fp8(), OFFERED - 1)
 
 
+def test_damage_to_a_winner_cannot_bring_back_a_wrong_algorithm(store):
+    x, weights = raw_fp8()
+    plan = check_turned_down(1, x, weights, OFFERED - 1)
+    (entry,) = store.glob("*/*")
+    winner = str(plan._variant)
+    assert winner in entry.read_text()
+    entry.write_text(entry.read_text().replace(winner, "algorithm 1"))
+    winners._shelf.cache_clear()
+    forget_plans()
+    with emulator.wrong_algorithm(1):
+        assert_is_layer(x @ weights.T, x, weights)
+
+
 @pytest.mark.parametrize("value", [0, float("nan")])
 def test_operands_that_hide_a_wrong_result_keep_the_heuristics_choice(value):
     x, weights = ga.full((48, 64), value, "bfloat16"), dense(64, 64)

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+import os
 import stat
 import tracemalloc
 from pathlib import Path
@@ -145,7 +146,8 @@ def test_products_that_differ_in_any_way_are_kept_apart():
 
 
 def with_fields(**fields):
-    return json.dumps({**WINNER._asdict(), **fields}).encode()
+    """An entry as they were before they had checksums."""
+    return json.dumps({"product": str(PROBLEM), **WINNER._asdict(), **fields}).encode()
 
 
 DAMAGED = {
@@ -177,6 +179,41 @@ def test_a_damaged_entry_is_ignored_and_can_be_replaced(entry, damage):
 def test_names_of_the_wrong_type_become_names_of_nothing(entry):
     entry.write_bytes(with_fields(route=["gemm"], variant={"place": 2}))
     assert from_disk()[:2] == ("['gemm']", "{'place': 2}")
+
+
+def test_an_entry_with_no_checksum_still_opens(entry):
+    entry.write_bytes(with_fields())
+    assert from_disk() == WINNER
+
+
+def test_an_entry_of_another_product_or_device_is_ignored(entry, cache):
+    for card, problem in [(HOPPER, problem_of(ga.float32)), (nvidia((10, 0)), PROBLEM)]:
+        known = set(files_in(cache))
+        store(card, problem, WINNER)
+        (other,) = set(files_in(cache)) - known
+        other.write_bytes(entry.read_bytes())
+        assert from_disk(card, problem) is None
+
+
+def test_a_pipe_in_place_of_an_entry_is_not_waited_for(entry):
+    entry.unlink()
+    os.mkfifo(entry)
+    assert from_disk() is None
+
+
+def test_only_the_newest_winners_are_kept(entry, cache, monkeypatch):
+    monkeypatch.setattr(winners, "_MOST_WINNERS", 3)
+    card, notes = nvidia((10, 0)), cache / "tuning" / "mine" / "notes.json"
+    notes.parent.mkdir()
+    notes.touch()
+    problems = [problem_of(*[operand("float16", n, n)] * 2) for n in range(2, 10)]
+    for problem in problems:
+        for path in files_in(cache):
+            os.utime(path, (0, path.stat().st_mtime - 10))
+        store(card, problem, WINNER)
+    assert len(winners._shelf_of(card).winners) == 3
+    assert [from_disk(card, problem) for problem in problems] == [None] * 5 + [WINNER] * 3
+    assert len(files_in(cache)) == 4 and notes.exists() and not entry.parent.exists()
 
 
 def test_a_huge_entry_is_not_read_whole(entry):
