@@ -1,6 +1,7 @@
 """`save_tensors` and `load_tensors`: round trips, the format, other programs' files, bad files."""
 
 import errno
+import hashlib
 import json
 import os
 import resource
@@ -265,6 +266,10 @@ def stored_arrays():
         "fp4": (wave(3, 35), (0, 1)),
     }
     return plain, {f"{name} weights": (name, *rest) for name, rest in quantized.items()}
+
+
+def test_the_stored_file_has_not_been_written_anew():
+    assert hashlib.sha256(STORED.read_bytes()).hexdigest().startswith("07d67ef7c7391306")
 
 
 def test_the_stored_file_follows_the_documented_layout():
