@@ -79,7 +79,7 @@ cpdef str checked_precision(precision):
         return get_value(precision_variable)
     if not isinstance(precision, str) or precision not in precision_codes:
         raise ValueError(f"unknown precision {precision!r}; valid ones: {', '.join(PRECISIONS)}")
-    return str(precision)
+    return PRECISIONS[precision_codes[precision]]  # an enumeration of str prints otherwise
 
 
 cdef int describe_operand(Py_ssize_t* words, ndarray array) noexcept:

@@ -1,6 +1,7 @@
 """`precision=`, `with ga.precision(...)` and `explain`."""
 
 import asyncio
+import enum
 import threading
 
 import numpy as np
@@ -306,6 +307,14 @@ def test_the_keyword_overrides_the_block(call):
     with ga.precision("bf16"):
         assert not rounds(f"{call}, precision='auto')")
         assert not rounds(f"{call}, precision='native')")
+
+
+def test_a_mode_may_be_a_member_of_an_enumeration():
+    mode = enum.Enum("Mode", {"HALF": "bf16"}, type=str).HALF
+    a = ga.full((16, 16), 1 + 2.0**-10, "float32")
+    assert_equal(ga.matmul(a, a, precision=mode), np.full((16, 16), 16, "float32"))
+    with ga.precision(mode):
+        assert_equal(a @ a, np.full((16, 16), 16, "float32"))
 
 
 def test_blocks_nest_and_unwind():
