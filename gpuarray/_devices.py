@@ -204,8 +204,16 @@ def _choose_default() -> Device:
     with _opening:
         if _process_default is None:
             name = os.environ.get("GPUARRAY_DEVICE")
-            _process_default = Device(name) if name else _best_device()
+            _process_default = _named_by_setting(name) if name else _best_device()
         return _process_default
+
+
+def _named_by_setting(name: str) -> Device:
+    try:
+        _parse(name)
+    except ValueError as error:
+        raise ValueError(f"GPUARRAY_DEVICE: {error}") from None
+    return Device(name)
 
 
 def _best_device() -> Device:

@@ -1,6 +1,7 @@
 """A quantized array on the host, in a form that owes nothing to its layout on any device."""
 
 from math import prod
+from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
@@ -111,11 +112,13 @@ def _scale_shape(coding: Coding, shape: tuple[int, ...]) -> tuple[int, ...]:
 
 def _check(form: HostForm, coding: Coding) -> None:
     shape, codes = tuple(form.shape), FORMATS[form.format].codes
+    if not all(isinstance(number, Integral) for number in (*shape, *form.axes)):
+        raise ValueError(f"shape {shape} and axes {form.axes} must be integers")
     if not 0 < len(shape) <= _MOST_AXES or sorted(form.axes) != list(range(len(shape))):
         raise ValueError(f"axes {form.axes} are not an order of those of shape {shape}")
     if min(shape) < 0 or prod(filter(None, shape)) >= 2**60:
         raise ValueError(f"no array has shape {shape}")
-    if form.dtype not in REAL_FLOATS:
+    if not isinstance(form.dtype, np.dtype) or form.dtype not in REAL_FLOATS:
         raise ValueError(f"a quantized array stands for real floats, not {form.dtype}")
     types = (codes, FNUZ_TWINS[codes]) if codes in FP8 else (codes,)
     _check_part("codes", form.codes, types, _code_shape(coding, shape))
@@ -127,7 +130,7 @@ def _check(form: HostForm, coding: Coding) -> None:
     if form.outlier_threshold is None or columns is None or values is None:
         raise ValueError("outliers need a threshold, columns and values")
     checked_threshold(form.outlier_threshold, form.format)
-    _check_part("outlier columns", columns, (INT64,), (columns.size,))
+    _check_part("outlier columns", columns, (INT64,), (np.size(columns),))
     _check_part("outlier values", values, (FLOAT16, BFLOAT16), (*shape[:-1], columns.size))
     if ((columns < 0) | (columns >= shape[-1])).any() or (np.diff(columns) <= 0).any():
         raise ValueError(f"outlier columns must ascend, and lie below {shape[-1]}")
@@ -138,6 +141,8 @@ def _check(form: HostForm, coding: Coding) -> None:
 def _check_part(
     name: str, part: HostArray, types: tuple[DType, ...], shape: tuple[int, ...]
 ) -> None:
+    if not isinstance(part, np.ndarray):
+        raise ValueError(f"the {name} should be an array, not {type(part).__name__}")
     if part.dtype not in types or part.shape != shape:
         raise ValueError(
             f"the {name} should be {' or '.join(map(str, types))} of shape {shape}, "

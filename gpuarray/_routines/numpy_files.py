@@ -1,6 +1,8 @@
 """NumPy's .npy and .npz files."""
 
 import contextlib
+import errno
+import io
 import math
 import os
 import weakref
@@ -25,6 +27,7 @@ _RECORDS: dict[DType, DType] = {
 }
 _FROM_RECORDS = {record: dtype for dtype, record in _RECORDS.items()}
 _MOST_INFLATION = 1032  # of a deflated byte
+_LONGEST_HEADER = 1 << 20
 
 
 def save(file: Any, arr: Any, allow_pickle: bool = True) -> None:
@@ -86,7 +89,7 @@ def load(
         start = stream.tell()
         length = stream.seek(0, os.SEEK_END) - start
         stream.seek(start)
-        is_array = _check_header(stream, length)
+        is_array = _checked_length(stream, length) is not None
         stream.seek(start)
         source = file if mmap_mode and is_array else stream  # NumPy maps a file only by name
         loaded = np.load(source, mmap_mode, allow_pickle, *args, **kwargs)
@@ -116,9 +119,14 @@ class Archive(Mapping[str, Any]):
             raise ValueError(f"{self._name} is closed")
         member = archive.getinfo(key if key in archive.namelist() else f"{key}.npy")
         most = self._length * (_MOST_INFLATION if member.compress_type else 1)
-        with _naming(f"{key!r} in {self._name}"):
+        with _naming(f"{key!r} in {self._name}", at_end=ValueError):
             with archive.open(member) as stream:
-                _check_header(stream, min(member.file_size, most))
+                length = _checked_length(stream, min(member.file_size, most))
+                if length is None and member.filename.endswith(".npy"):
+                    raise ValueError("it is not an .npy file")
+                if length != member.file_size:
+                    while stream.read(1 << 16):
+                        pass  # the checksum is tested at the end, which NumPy would not reach
             loaded = self._opened[key]
         return _on_device(loaded, self._context)
 
@@ -160,30 +168,47 @@ class _Members:
         return list(self.__archive)
 
 
-def _check_header(stream: IO[bytes], length: int) -> bool:
-    """Whether it is an .npy file. NumPy would allocate all that one promises, however short."""
+def _checked_length(stream: IO[bytes], length: int) -> int | None:
+    """That of an .npy file, by its header. NumPy would allocate all it promises, however short."""
     start, magic = stream.tell(), stream.read(npy.MAGIC_LEN)
     if len(magic) < npy.MAGIC_LEN or not magic.startswith(npy.MAGIC_PREFIX):
-        return False
+        return None
+    if magic[-2:] not in (b"\1\0", b"\2\0", b"\3\0"):
+        raise ValueError(f"it has the unknown format version {magic[-2]}.{magic[-1]}")
+    size_field = stream.read(2 if magic[-2] == 1 else 4)
+    if (size := int.from_bytes(size_field, "little")) > _LONGEST_HEADER:
+        raise ValueError(f"its header cannot have {size:,} bytes")
     # Version 3 differs from 2 only in how the names of fields are encoded.
     read = npy.read_array_header_1_0 if magic[-2] == 1 else npy.read_array_header_2_0
-    shape, _, dtype = read(stream, max_header_size=1 << 20)
-    promised, present = math.prod(shape) * dtype.itemsize, length - (stream.tell() - start)
-    if not dtype.hasobject and not 0 <= promised <= present:
-        raise ValueError(f"its header promises {promised:,} bytes, but {present:,} follow")
-    return True
+    try:
+        shape, _, dtype = read(io.BytesIO(size_field + stream.read(size)), _LONGEST_HEADER)
+    except MemoryError:  # as Python's parser says of deep nesting
+        raise ValueError("its header is nested too deeply") from None
+    if min(shape, default=0) < 0:
+        raise ValueError(f"no array has shape {shape}")
+    promised, header = math.prod(shape) * dtype.itemsize, stream.tell() - start
+    if not dtype.hasobject and promised > length - header:
+        raise ValueError(f"its header promises {promised:,} bytes, but {length - header:,} follow")
+    return header + promised
 
 
 @contextlib.contextmanager
-def _naming(name: str) -> Iterator[None]:
-    """EOFError stays, since that is how a loop over the arrays of one stream ends."""
+def _naming(name: str, at_end: type[Exception] = EOFError) -> Iterator[None]:
+    """EOFError stays by default, since that is how a loop over the arrays of one stream ends."""
     try:
         yield
-    except (OSError, MemoryError):
+    except MemoryError:
         raise
     except Exception as error:
-        kind = EOFError if isinstance(error, EOFError) else ValueError
-        raise kind(f"cannot load {name}: {error}") from error
+        if isinstance(error, OSError) and not _is_about_contents(error):
+            raise
+        kind = at_end if isinstance(error, EOFError) else ValueError
+        raise kind(f"cannot load {name}: {str(error) or 'it is cut short'}") from error
+
+
+def _is_about_contents(error: OSError) -> bool:
+    """A damaged archive may ask for an impossible seek, or be refused by bz2."""
+    return error.errno == errno.EINVAL or error.args == ("Invalid data stream",)
 
 
 def _on_device(loaded: Any, context: Context) -> Any:

@@ -26,7 +26,11 @@ def reduce_quantized(a: QuantizedArray) -> tuple[Any, ...]:
 
 
 def restore_quantized(fields: dict[str, Any], device: str) -> QuantizedArray:
-    return from_host(HostForm(**fields), _context(device))
+    context = _context(device)
+    try:
+        return from_host(HostForm(**fields), context)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"cannot unpickle a quantized array: {error}") from None
 
 
 def _context(device: str) -> Context:

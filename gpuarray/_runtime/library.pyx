@@ -22,6 +22,8 @@ cdef class Library:
             self.handle = ctypes.CDLL(name, os.RTLD_NOLOAD if if_loaded else os.RTLD_LOCAL)
         except OSError as error:
             raise DeviceError(str(error)) from None
+        except UnicodeDecodeError as error:  # the loader's message, with a path that is not UTF-8
+            raise DeviceError(error.object.decode(errors="replace")) from None
 
     cdef int bind(self, str symbol, void* slot) except -1:
         """Store the address of the function `symbol` in the function pointer at `slot`."""

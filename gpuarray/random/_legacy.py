@@ -38,8 +38,11 @@ class RandomState(Distributions):
         if not isinstance(state, Mapping):
             if not isinstance(state, tuple | list):
                 raise TypeError("state must be a dict or a tuple")
-            name, keys, counter, *_ = state
-            words = {"key": keys[0], "stream": keys[1], "counter": counter}
+            try:
+                name, (key, stream, *_), counter, *_ = state
+            except (TypeError, ValueError):
+                raise ValueError("state must be a tuple as get_state returns it") from None
+            words = {"key": key, "stream": stream, "counter": counter}
             state = {"bit_generator": name, "state": words}
         self._bits.state = state
 

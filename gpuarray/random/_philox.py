@@ -59,9 +59,15 @@ class Philox:
             raise TypeError("state must be a dict")
         if value.get("bit_generator") != "Philox4x32":
             raise ValueError("state must be for a Philox4x32 generator, as gpuarray's are")
-        words = [operator.index(value["state"][name]) for name in _LIMITS]
+        given = value.get("state")
+        if not isinstance(given, Mapping) or _LIMITS.keys() - given:
+            raise ValueError(f"state must have a dict of {', '.join(_LIMITS)} under 'state'")
+        try:
+            words = [operator.index(given[name]) for name in _LIMITS]
+        except TypeError:
+            raise TypeError(f"state must be made of integers: {given}") from None
         if not all(0 <= word < limit for word, limit in zip(words, _LIMITS.values(), strict=True)):
-            raise ValueError(f"state is out of range: {value['state']}")
+            raise ValueError(f"state is out of range: {given}")
         _note_seeding()
         with self._lock:
             self._key, self._stream, self._counter = map(signed, words)

@@ -36,7 +36,7 @@ def join(path, header, data=b""):
 def read(path):
     """A file's tensors, and its parsed metadata."""
     header, data = split(path)
-    contents = json.loads(header.pop("__metadata__")[KEY])
+    contents = json.loads((header.pop("__metadata__", None) or {}).get(KEY, "null"))
     tensors = {
         name: np.frombuffer(data[slice(*t["data_offsets"])], DTYPES[t["dtype"]]).reshape(t["shape"])
         for name, t in header.items()
@@ -51,6 +51,13 @@ def decode(path):
     values = {record["name"]: _values(record, tensors) for record in contents["arrays"]}
     assert tensors == {}, "tensors that belong to no array"
     return values
+
+
+def decode_anyones(path):
+    """The same, for a file that may have tensors or metadata of another program's."""
+    tensors, contents = read(path)
+    records = contents["arrays"] if contents else []
+    return {record["name"]: _values(record, tensors) for record in records} | tensors
 
 
 def _values(record, tensors):

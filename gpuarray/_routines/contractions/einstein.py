@@ -49,7 +49,7 @@ def einsum(
     precision, order = checked_precision(precision), checked_order(order, "K")
     optimized = optimize is not False
     path = _given_path(optimize, len(arrays)) if optimized else None
-    if casting not in _CASTINGS:
+    if not isinstance(casting, str) or casting not in _CASTINGS:
         error = ValueError if isinstance(casting, str) else TypeError
         raise error(f"casting must be one of {', '.join(_CASTINGS)}, not {casting!r}")
     dtype = None if dtype is None else supported(dtype)
@@ -102,16 +102,22 @@ def einsum_path(*operands: Any, optimize: Any = "greedy") -> tuple[list[Any], st
 
 
 def _given_path(optimize: Any, count: int) -> Path | None:
-    if isinstance(optimize, list | tuple) and optimize and optimize[0] == "einsum_path":
-        path = tuple([tuple(map(operator.index, positions)) for positions in optimize[1:]])
+    is_named = isinstance(optimize, list | tuple) and optimize and isinstance(optimize[0], str)
+    if is_named and optimize[0] == "einsum_path":
+        try:
+            path = tuple([tuple(map(operator.index, positions)) for positions in optimize[1:]])
+        except TypeError:
+            raise TypeError(f"a path's steps are tuples of integers: {optimize!r}") from None
         for positions in path:
             if len({*positions} & {*range(count)}) < max(len(positions), 1):
-                raise ValueError(f"{positions} are not distinct positions among {count} operands")
+                raise ValueError(
+                    f"the path's {positions} are not distinct positions among {count} operands"
+                )
             count -= len(positions) - 1
         if count != 1:
             raise RuntimeError(f"the path {optimize[1:]} leaves {count} operands, not 1")
         return path if all(len(positions) <= 2 for positions in path) else None
-    if isinstance(optimize, list | tuple) and len(optimize) == 2 and isinstance(optimize[0], str):
+    if is_named and len(optimize) == 2:
         return None
     if optimize is None or isinstance(optimize, bool | np.bool | str):
         return None

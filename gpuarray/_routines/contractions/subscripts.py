@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from string import ascii_lowercase, ascii_uppercase
 from typing import Any, NamedTuple
 
+import numpy as np
+
 _LETTERS = ascii_uppercase + ascii_lowercase  # as sublists number them
 
 # A label is a letter's code, or for an axis under an ellipsis, its place from the right: -1, -2...
@@ -33,17 +35,30 @@ def split_arguments(arguments: Sequence[Any]) -> tuple[str, Sequence[Any]]:
 
 
 def _spelled(sublist: Any) -> str:
-    letters = []
+    if not np.iterable(sublist):
+        raise TypeError(f"each operand's subscripts must be a sequence, not {sublist!r:.60}")
+    letters: list[str] = []
     for item in sublist:
-        if item is Ellipsis:
-            letters.append("...")
-        elif isinstance(item, bool):
-            raise TypeError("each subscript must be either an integer or an ellipsis")
-        elif 0 <= operator.index(item) < len(_LETTERS):
-            letters.append(_LETTERS[item])
+        if item is not Ellipsis:
+            letters.append(_letter(item))
+        elif "..." in letters:
+            raise ValueError("each subscripts list may have only one ellipsis")
         else:
-            raise ValueError(f"subscript {item} is not within the valid range [0, 52)")
+            letters.append("...")
     return "".join(letters)
+
+
+def _letter(item: Any) -> str:
+    try:
+        number = operator.index(item)
+    except TypeError:
+        number = None
+    # What overflows a C integer is none to NumPy.
+    if number is None or isinstance(item, bool) or not -(2**63) <= number < 2**63:
+        raise TypeError("each subscript must be either an integer or an ellipsis")
+    if not 0 <= number < len(_LETTERS):
+        raise ValueError(f"subscript {number} is not within the valid range [0, 52)")
+    return _LETTERS[number]
 
 
 def parse(subscripts: str, shapes: Sequence[tuple[int, ...]], optimized: bool) -> Equation:
