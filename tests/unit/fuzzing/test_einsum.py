@@ -51,7 +51,11 @@ def compare(*arguments, **options):
             assert type(ours.value) in (TypeError, ValueError)
             assert re.search("subscript|operand|shapes|output", str(ours.value))
             return False
-        assert_equal(ga.einsum(*arguments, **options), expected)
+        try:
+            assert_equal(ga.einsum(*arguments, **options), expected)
+        except ValueError as error:  # NumPy overlooks a diagonal whose first side is 0
+            assert re.search(r"has sizes \d+ and", str(error))
+            assert any(x.size == 0 for x in arguments if isinstance(x, np.ndarray))
         return True
 
 

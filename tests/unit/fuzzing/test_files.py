@@ -44,9 +44,9 @@ def tensor_files(path, quantized):
     return files
 
 
-def read_or_refuse(read, path):
+def read_or_refuse(read, path, most=1 << 23):
     """None if it is refused, which it may be only with a ValueError that names it."""
-    with little_memory():
+    with little_memory(most):
         try:
             return read(path)
         except ValueError as error:
@@ -194,7 +194,8 @@ def test_npz_files(rounds, path, method):
     for rng in rounds(200):
         path.write_bytes((data := damaged_bytes(rng, whole, headers)) or b"?")
         with about(data[:400] + data[-200:]), warnings.catch_warnings(action="ignore"):
-            loaded = read_or_refuse(members, path)
+            # zipfile expands a block of bzip2 whole, which can come to 46 MB.
+            loaded = read_or_refuse(members, path, 1 << (27 if method == "BZIP2" else 23))
             outcomes[loaded is not None] += 1
             for name, array in (loaded or {}).items():
                 assert same_bits(array, arrays[name]), (name, array)
