@@ -50,11 +50,11 @@ def _spelled(sublist: Any) -> str:
 
 def _letter(item: Any) -> str:
     try:
-        number = operator.index(item)
+        number = None if isinstance(item, bool | np.bool) else operator.index(item)
     except TypeError:
         number = None
     # What overflows a C integer is none to NumPy.
-    if number is None or isinstance(item, bool) or not -(2**63) <= number < 2**63:
+    if number is None or not -(2**63) <= number < 2**63:
         raise TypeError("each subscript must be either an integer or an ellipsis")
     if not 0 <= number < len(_LETTERS):
         raise ValueError(f"subscript {number} is not within the valid range [0, 52)")
