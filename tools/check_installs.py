@@ -71,7 +71,7 @@ def install(venv: Path, way: str, source: Path, sdist: Path) -> None:
         pip(venv, "wheel", "--no-deps", "--wheel-dir", venv, source)
         pip(venv, "install", *venv.glob("gpuarray-*.whl"))
     else:
-        pip(venv, "install", sdist if way == "sdist" else f"gpuarray @ git+{source.as_uri()}")
+        pip(venv, "install", sdist if way == "sdist" else f"git+{source.as_uri()}")
 
 
 def try_out(venv: Path, source: Path) -> None:
