@@ -9,6 +9,14 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "any_vendor: also runs on the emulated AMD devices")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _default_device_first(device):
+    """The first device that a thread uses stays its current one, and tests count on which."""
+    import gpuarray as ga
+
+    ga.zeros(1).get()
+
+
 @pytest.fixture(autouse=True)
 def _on_the_emulator(request):
     """A process has one driver, so these tests cannot share one with another device's."""
