@@ -1,11 +1,14 @@
 """Builds the Cython extensions. GPUARRAY_BACKENDS names the GPU stubs to compile."""
 
 import os
+import runpy
 import shlex
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_py import build_py
+from setuptools.command.sdist import sdist
 
 GPU_BACKENDS = ("cuda", "hip")
 
@@ -42,7 +45,30 @@ def extensions() -> list[Extension]:
     ]
 
 
+def stamp_commit(tree: str) -> None:
+    """So that the benchmark of an installed copy can say which commit it timed."""
+    source = runpy.run_path("gpuarray/_runtime/commit.py")
+    stamp = Path(tree, "gpuarray", source["STAMP"])
+    text = source["commit"](Path("gpuarray").resolve()) or ""
+    stamp.unlink(missing_ok=True)  # it may be a hard link to the source's
+    stamp.write_text(text)
+
+
+class StampedBuild(build_py):
+    def run(self) -> None:
+        super().run()
+        if not self.editable_mode:
+            stamp_commit(self.build_lib)
+
+
+class StampedSdist(sdist):
+    def make_release_tree(self, base_dir: str, files: list[str]) -> None:
+        super().make_release_tree(base_dir, files)
+        stamp_commit(base_dir)
+
+
 setup(
+    cmdclass={"build_py": StampedBuild, "sdist": StampedSdist},
     ext_modules=cythonize(
         extensions(),
         build_dir="build/cython",

@@ -5,6 +5,7 @@
 Each install gets a new virtual environment, and is run from a folder far from the source.
 """
 
+import json
 import os
 import re
 import shutil
@@ -86,7 +87,11 @@ def try_out(venv: Path, source: Path) -> None:
             (path := Path(folder, "example.py")).write_text(script)
             settings = {"GPUARRAY_DEVICE": device, "GPUARRAY_CACHE_DIR": folder}
             run(venv / "bin/python", path, cwd=path.parent, **settings)
-        run(venv / "bin/gpuarray", "info", cwd=Path(folder))
+        line = "bench --shapes 8x8x8 --dtypes float32 --quick --peers numpy --json run.json"
+        run(venv / "bin/gpuarray", *line.split(), cwd=Path(folder))
+        recorded = json.loads(Path(folder, "run.json").read_text())["commit"]
+    if recorded != run("git", "rev-parse", "HEAD", cwd=source).strip():
+        raise subprocess.CalledProcessError(1, line, f"the benchmark gave the commit {recorded}")
 
 
 def main(pythons: list[str]) -> int:

@@ -23,6 +23,7 @@ from gpuarray._bench.suites.quantized.formats import run_quantized
 from gpuarray._bench.suites.quantized.llama_suite import run_llama
 from gpuarray._bench.suites.science.suite import run_science
 from gpuarray._routines.replacing import replacing
+from gpuarray._runtime.commit import commit
 
 _SUITES: dict[str, Callable[[Run], None]] = {
     "products": basic.run_products,
@@ -84,7 +85,7 @@ def _start(settings: Settings) -> tuple[Run, dict[str, str]]:
     peers, missing = load_peers(settings.peers, device)
     print("```")
     ga.show_config()
-    print(f"\ncommit: {provenance.commit() or 'unknown'}\n```\n")
+    print(f"\ncommit: {commit() or 'unknown'}\n```\n")
     for peer in peers:
         print(f"- Peer: {peer.name} {peer.version}{peer.remark and ', '}{peer.remark}.")
     for name, reason in missing.items():

@@ -15,7 +15,8 @@ import pytest
 
 import gpuarray as ga
 from gpuarray._bench.libraries.ours import Ours
-from gpuarray._bench.reports import plots, progress, provenance, records, spreadsheet
+from gpuarray._bench.reports import plots, progress, records, spreadsheet
+from gpuarray._runtime.commit import commit
 from unit.bench.support import raiser, replace_products, set_times
 
 LINE = "--shapes 10x20x30,40x40x40 --precisions auto,bf16 --peers numpy,cupy"
@@ -50,7 +51,7 @@ def texts_of(name):
 def test_json_has_every_sample_and_where_it_comes_from(bench, steady):
     assert bench(f"{LINE} --json run.json").status == 0
     run = written()
-    assert (run["device"]["label"], run["commit"]) == ("cpu", provenance.commit())
+    assert (run["device"]["label"], run["commit"]) == ("cpu", commit())
     assert run["versions"].items() >= {"gpuarray": ga.__version__, "numpy": np.__version__}.items()
     assert run["missing_peers"] == {"cupy": "it does not run on cpu"}
     first, _, reduced, _ = run["cases"]
@@ -69,7 +70,7 @@ def test_csv_has_a_line_for_each_library_in_each_case(bench, steady):
     assert [float(x["tflops"]) for x in (ours, peer)] == pytest.approx([0.012, 0.004])
     assert (float(ours["speedup"]), peer["speedup"], lines[-1]["seconds"]) == (3, "", "")
     assert f"gpuarray {ga.__version__}" in ours["versions"]
-    assert (ours["device"], ours["commit"]) == ("host processor", provenance.commit() or "")
+    assert (ours["device"], ours["commit"]) == ("host processor", commit() or "")
 
 
 def test_every_suite_reaches_the_files(bench):
@@ -186,14 +187,14 @@ def test_the_commit_is_the_packages_own(tmp_path):
     for folder in (package, installed):
         folder.mkdir(parents=True)
         (folder / "code.py").write_text("")
-    assert provenance.commit(package) is None
+    assert commit(package) is None
     for command in ("init -q", "add .", "commit -qm first", "tag -am one v1"):
         git(*command.split())
     head = git("rev-parse", "HEAD")
-    assert (provenance.commit(package), provenance.commit(installed)) == (head, None)
+    assert (commit(package), commit(installed)) == (head, None)
     (package / "code.py").write_text("changed")
     (installed / "COMMIT").write_text("stamped\n")
-    assert (provenance.commit(package), provenance.commit(installed)) == (
+    assert (commit(package), commit(installed)) == (
         f"{head}-dirty",
         "stamped",
     )
