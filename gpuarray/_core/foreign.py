@@ -7,9 +7,9 @@ import numpy as np
 from gpuarray._core import dlpack
 from gpuarray._core.array import ndarray
 from gpuarray._core.launch import address_to_write
+from gpuarray._core.moving import follow
 from gpuarray._devices import context_for_address, context_for_dlpack
 from gpuarray._runtime.backend import DEFAULT_STREAM
-from gpuarray._runtime.context import Context
 from gpuarray._runtime.dtypes import supported
 
 _DLPACK_HOST = (1, 3, 11)  # ordinary memory, and each vendor's pinned memory
@@ -43,23 +43,12 @@ def _from_interface(interface: dict[str, Any], owner: object) -> ndarray:
         raise BufferError("a big-endian array cannot be shared")
     dtype, (address, read_only) = supported(interface["typestr"]), interface["data"]
     context = context_for_address(address)
-    if (stream := interface.get("stream")) is not None:
-        _follow(context, stream)
+    if (stream := interface.get("stream")) == 0:
+        raise BufferError("stream 0 is ambiguous, so the array interface forbids it")
+    if stream is not None:
+        follow(context.queue(), context.backend, DEFAULT_STREAM if stream == 1 else stream)
     shape, strides = tuple(interface["shape"]), interface.get("strides")
     return dlpack.from_address(context, address, dtype, shape, strides, not read_only, owner)
-
-
-def _follow(context: Context, stream: int) -> None:
-    """Make the caller's stream wait for the producer's."""
-    if stream == 0:
-        raise BufferError("stream 0 is ambiguous, so the array interface forbids it")
-    backend = context.backend
-    event = backend.create_event(False)
-    try:
-        backend.record_event(event, DEFAULT_STREAM if stream == 1 else stream)
-        backend.wait_event(context.queue().stream, event)
-    finally:
-        backend.destroy_event(event)
 
 
 def interface_of(a: ndarray) -> dict[str, Any]:

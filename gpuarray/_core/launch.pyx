@@ -5,7 +5,8 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
-from gpuarray._core.array cimport ndarray
+from gpuarray._core.array cimport ndarray, region_of
+from gpuarray._core.regions cimport farthest
 from gpuarray._runtime.context cimport Queue
 from gpuarray._runtime.prepared cimport Extras, Kernel, Product
 
@@ -217,9 +218,6 @@ def is_managed(ndarray array not None):
 
 def span_to_read(ndarray array not None):
     """The address and the number of bytes that a view of any layout reaches over."""
-    cdef size_t low = array.read(array.storage.context.queue()), nbytes = array.type.size
-    cdef int axis
-    for axis in range(array.rank):
-        low += min((array.dims[axis] - 1) * array.steps[axis], 0)
-        nbytes += (array.dims[axis] - 1) * abs(array.steps[axis])
-    return low, nbytes
+    array.read(array.storage.context.queue())
+    cdef size_t low = farthest(region_of(array), -1)
+    return low, farthest(region_of(array), 1) + array.type.size - low

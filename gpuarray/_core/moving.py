@@ -4,6 +4,7 @@ import numpy as np
 
 from gpuarray._core.array import ndarray, new_array
 from gpuarray._core.launch import address_to_read, address_to_write, is_managed, span_to_read
+from gpuarray._runtime.backend import Backend
 from gpuarray._runtime.context import Context, Queue, current_recorder
 from gpuarray._runtime.fallback import report_fallback
 
@@ -47,9 +48,10 @@ def _copy(sender: Queue, source: int, receiver: Queue, target: int, nbytes: int)
     elif ours.is_host:
         theirs.download(target, source, nbytes, sender.stream)
     elif ours.reaches(theirs):
-        _hold(receiver, until=sender)
+        follow(receiver, theirs, sender.stream)
         ours.copy_from_peer(target, theirs, source, nbytes, receiver.stream)
-        _hold(sender, until=receiver)  # whoever next writes or reuses the source follows `sender`
+        # Whoever next writes or reuses the source follows `sender`.
+        follow(sender, ours, receiver.stream)
     else:
         buffer = np.empty(min(nbytes, _MOST_ON_HOST), np.uint8)
         for start in range(0, nbytes, _MOST_ON_HOST):
@@ -58,11 +60,11 @@ def _copy(sender: Queue, source: int, receiver: Queue, target: int, nbytes: int)
             ours.upload(target + start, buffer.ctypes.data, size, receiver.stream)
 
 
-def _hold(queue: Queue, until: Queue) -> None:
-    backend = until.context.backend
+def follow(queue: Queue, backend: Backend, stream: int) -> None:
+    """Make the queue wait for the work so far on a stream, which may be another device's."""
     event = backend.create_event(timed=False)
     try:
-        backend.record_event(event, until.stream)
+        backend.record_event(event, stream)
         queue.context.backend.wait_event(queue.stream, event)
     finally:
         backend.destroy_event(event)  # a wait that has been queued outlives it

@@ -189,13 +189,4 @@ cdef class Call:
 
 
 cdef Span extent(ndarray array) noexcept:
-    cdef Span span
-    cdef int axis
-    span.low = array.storage.address + array.offset
-    span.high = span.low + array.type.size
-    for axis in range(array.rank):
-        if array.steps[axis] < 0:
-            span.low += (array.dims[axis] - 1) * array.steps[axis]
-        else:
-            span.high += (array.dims[axis] - 1) * array.steps[axis]
-    return span
+    return Span(farthest(region_of(array), -1), farthest(region_of(array), 1) + array.type.size)
