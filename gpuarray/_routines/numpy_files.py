@@ -7,6 +7,7 @@ import math
 import os
 import weakref
 from collections.abc import Callable, Iterator, Mapping
+from types import SimpleNamespace
 from typing import IO, Any, Self
 
 import numpy as np
@@ -32,7 +33,9 @@ _LONGEST_HEADER = 1 << 20
 
 def save(file: Any, arr: Any, allow_pickle: bool = True) -> None:
     with _writing(file, ".npy") as stream:
-        np.save(stream, _storable(arr), allow_pickle)
+        # NumPy writes to a real file through C, and overlooks a failure to flush the last bytes.
+        sink: Any = stream if stream is file else SimpleNamespace(write=stream.write)
+        np.save(sink, _storable(arr), allow_pickle)
 
 
 def savez(file: Any, *args: Any, allow_pickle: bool = True, **kwds: Any) -> None:

@@ -1,6 +1,9 @@
 """.npy and .npz files, written by either library and read by the other."""
 
+import errno
 import io
+import resource
+import tracemalloc
 import zipfile
 
 import numpy as np
@@ -76,6 +79,17 @@ def test_a_lying_header_is_refused_by_name(tmp_path):
         opened["x"]
 
 
+def test_a_header_that_lies_about_its_own_length_takes_no_memory(tmp_path):
+    (tmp_path / "long.npy").write_bytes(npy.magic(2, 0) + (2**30).to_bytes(4, "little") + b"{}")
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match=r"long\.npy"):
+            ga.load(tmp_path / "long.npy")
+        assert tracemalloc.get_traced_memory()[1] < 2**22
+    finally:
+        tracemalloc.stop()
+
+
 @pytest.mark.parametrize("name", ["cut.npy", "cut.npz"])
 def test_a_file_cut_anywhere_is_refused_by_name(name, tmp_path):
     path = tmp_path / name
@@ -100,6 +114,23 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
         ga.save(tmp_path / "kept", [{}], allow_pickle=False)
     assert_equal(ga.load(tmp_path / "kept.npy"), A)
     assert [path.name for path in tmp_path.iterdir()] == ["kept.npy"]
+
+
+@pytest.mark.parametrize("size", [510, 10_000], ids=["in the last bytes", "early"])
+@pytest.mark.parametrize("name", ["kept.npy", "kept.npz"])
+def test_running_out_of_room_is_raised_and_leaves_the_old_file(name, size, tmp_path):
+    path, save = tmp_path / name, ga.save if name.endswith("y") else ga.savez
+    save(path, A)
+    before, larger = path.read_bytes(), ga.array(np.ones(size))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
+    try:
+        with pytest.raises(OSError) as failure:
+            save(path, larger)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (failure.value.errno, failure.value.filename) == (errno.EFBIG, str(path))
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], before)
 
 
 def test_a_mapping_that_could_not_be_written_is_refused(tmp_path):
