@@ -27,6 +27,7 @@ __all__ = ["dot", "inner", "matmul", "matvec", "outer", "tensordot", "vdot", "ve
 _FULL = "auto"
 _CONJUGATING = Terms(Request(conjugates=True))
 _WORTH_FUSING = 1 << 20  # elements; for fewer, a reduction costs the host more than it saves
+_MOST_DIMENSIONS = 64
 _FUSED_TYPES = (FLOAT32, FLOAT64, COMPLEX64, COMPLEX128)
 
 _Axes = tuple[int, ...]
@@ -183,9 +184,10 @@ def vecdot(
         return _over_axes(partial(vecdot, casting=casting, dtype=dtype), a, b, out, axes, (1, 1))
     if out is None and dtype is None and _is_worth_fusing(a, b):
         return _fused_dot(a, b, normalize_axis_index(axis, a.ndim), True, keepdims)
-    rows, columns = moveaxis(a, axis, -1)[..., None, :], moveaxis(b, axis, -1)[..., None]
-    result = _stacked(a, b, rows, columns, dtype, casting, _conjugating(a))[..., 0]
-    result = moveaxis(result, -1, axis) if keepdims else result[..., 0]
+    vectors = moveaxis(a, axis, -1), moveaxis(b, axis, -1)
+    result = _stacked(a, b, vectors, (1, 1), dtype, casting, _conjugating(a))
+    if keepdims:
+        result = moveaxis(result[..., None], -1, axis)
     return result._as_result() if out is None else deliver(result, out, 0, casting)
 
 
@@ -203,7 +205,7 @@ def matvec(
     _check_ranks("matvec", a, b, 2, 1)
     if axes is not None:
         return _over_axes(partial(matvec, casting=casting, dtype=dtype), a, b, out, axes, (2, 1))
-    result = _stacked(a, b, a, b[..., None], dtype, casting)[..., 0]
+    result = _stacked(a, b, (a, b), (2, 1), dtype, casting)
     return result if out is None else deliver(result, out, 1, casting)
 
 
@@ -222,7 +224,7 @@ def vecmat(
     _check_ranks("vecmat", a, b, 1, 2)
     if axes is not None:
         return _over_axes(partial(vecmat, casting=casting, dtype=dtype), a, b, out, axes, (1, 2))
-    result = _stacked(a, b, a[..., None, :], b, dtype, casting, _conjugating(a))[..., 0, :]
+    result = _stacked(a, b, (a, b), (1, 2), dtype, casting, _conjugating(a))
     return result if out is None else deliver(result, out, 1, casting)
 
 
@@ -255,18 +257,28 @@ def _over_axes(
 def _stacked(
     a: ndarray,
     b: ndarray,
-    left: ndarray,
-    right: ndarray,
+    stacks: tuple[ndarray, ndarray],
+    cores: tuple[int, int],
     dtype: Any,
     casting: str,
     terms: Terms | None = None,
 ) -> ndarray:
-    """left @ right, which are `a` and `b` as stacks of matrices; errors name the originals."""
-    batch = broadcast_shapes(left.shape[:-2], right.shape[:-2])
-    if batch is None or left.shape[-1] != right.shape[-2]:
+    """The product of stacks of vectors or matrices, as `cores` says; errors name `a` and `b`."""
+    (left, right), (of_left, of_right) = stacks, cores
+    batch = broadcast_shapes(left.shape[:-of_left], right.shape[:-of_right])
+    if batch is None or left.shape[-1] != right.shape[-of_right]:
         raise ValueError(f"shapes {a.shape} and {b.shape} not aligned")
     check_casts(a, b, dtype, casting)
-    return multiply(left, right, None, dtype, _FULL, terms)
+    shape = batch + left.shape[-of_left:-1] + right.shape[-of_right:][1:]
+    if len(batch) + 2 > _MOST_DIMENSIONS:
+        units = [axis - len(batch) for axis, size in enumerate(batch) if size == 1]
+        left, right = (
+            x.squeeze(tuple(axis - core for axis in units if core - axis <= x.ndim))
+            for x, core in zip(stacks, cores, strict=True)
+        )
+    rows = left[..., None, :] if of_left == 1 else left
+    columns = right[..., None] if of_right == 1 else right
+    return multiply(rows, columns, None, dtype, _FULL, terms).reshape(shape)
 
 
 def _is_worth_fusing(a: Any, b: Any) -> bool:

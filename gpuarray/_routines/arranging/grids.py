@@ -1,7 +1,7 @@
 """Coordinate grids."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -21,8 +21,7 @@ def _along(line: ndarray, axis: int, ndim: int) -> ndarray:
     return line.reshape([line.size if i == axis else 1 for i in range(ndim)])
 
 
-def _dense(lines: list[ndarray], dtype: Any, device: Any = None) -> ndarray:
-    grid = empty((len(lines), *[line.size for line in lines]), dtype, device=device)
+def _filled(grid: ndarray, lines: Iterable[ndarray]) -> ndarray:
     for axis, line in enumerate(lines):
         copy_into(grid[axis], line)
     return grid
@@ -45,10 +44,8 @@ def meshgrid(
 
 def indices(dimensions: Any, dtype: Any = int, sparse: bool = False) -> Any:
     shape = tuple(dimensions)
-    if not sparse and any(size < 0 for size in shape):
-        raise ValueError("negative dimensions are not allowed")
-    lines = [_along(arange(n, dtype=dtype), axis, len(shape)) for axis, n in enumerate(shape)]
-    return tuple(lines) if sparse else _dense(lines, dtype)
+    lines = (_along(arange(n, dtype=dtype), axis, len(shape)) for axis, n in enumerate(shape))
+    return tuple(lines) if sparse else _filled(empty((len(shape), *shape), dtype), lines)
 
 
 def fromfunction(
@@ -90,7 +87,9 @@ class Grid:
                 raise ValueError(f"{key[axis]} gives a negative number of points")
             counts = arange(count, dtype=INT64, device=device).astype(dtype, copy=False)
             lines.append(_along(counts * step + start, axis, len(terms)))
-        return tuple(lines) if self.sparse else _dense(lines, dtype, device)
+        if self.sparse:
+            return tuple(lines)
+        return _filled(empty((len(lines), *[x.size for x in lines]), dtype, device=device), lines)
 
 
 mgrid = Grid(sparse=False)
