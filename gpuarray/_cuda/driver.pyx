@@ -209,7 +209,8 @@ cdef class CudaDevice(StagingDevice):
         return <size_t>current
 
     cdef int restore(self, size_t previous) except -1:
-        return check(cuCtxSetCurrent(<void*>previous), &cuCtxSetCurrent)
+        cuCtxSetCurrent(<void*>previous)
+        return 0
 
     cdef str take_error(self, int status):
         return describe(status)
@@ -239,6 +240,7 @@ cdef class CudaDevice(StagingDevice):
 
     def managed_support(self):
         """Whether it has managed memory, and whether that is paged on demand."""
+        refuse_if_forked()
         return (
             self.attribute(CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY) != 0,
             self.attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) != 0,

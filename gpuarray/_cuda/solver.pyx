@@ -60,8 +60,12 @@ cdef class CusolverHandle(Handle):
     cdef void* params
 
     def __init__(self, SolverLibrary library, GpuDevice device, size_t stream):
-        Handle.__init__(self, library, device, stream)
         previous = device.enter()
+        try:
+            Handle.__init__(self, library, device, stream)
+        except BaseException:
+            device.leave(previous)
+            raise
         status = cusolverDnCreateParams(&self.params)
         if status:
             self.api.destroy(self.handle)

@@ -1,5 +1,6 @@
 """What the routes through BLAS share: find scales, stage the operands, multiply, undo scales."""
 
+from functools import partial
 from typing import NamedTuple
 
 from gpuarray._core.array import ndarray, new_array
@@ -63,7 +64,7 @@ class BlasCalls:
         lowered = lower(left, right, batch, written, capabilities, tf32, scaled, result_strides)
         if any(starts):
             lowered = [calls.shifted(*starts) for calls in lowered]
-        prepare = context.backend.blas.prepare
+        prepare = partial(context.with_room, context.backend.blas.prepare)
         self._calls = [(prepare(calls.gemm._replace(options=options)), calls) for calls in lowered]
         self.count = sum(calls.repeats for calls in lowered)
         self.first, self.b_first = self._calls[0][0], lowered[0].b_first

@@ -55,6 +55,9 @@ cdef class GpuDevice:
         raise NotImplementedError
 
     cdef int restore(self, size_t previous) except -1:
+        """A failure is not raised: the caller would take its own call for undone, and go on to
+        use memory that it has freed.
+        """
         raise NotImplementedError
 
     cdef str take_error(self, int status):

@@ -44,8 +44,8 @@ cdef class GpuGraphs:
                 status = api.instantiate(&executable.handle, graph, 0)
             self.device.check(status, &api.instantiate)
         finally:
-            if graph != NULL:
-                api.destroy_graph(graph)
+            if graph != NULL and (status := api.destroy_graph(graph)):
+                self.device.take_error(status)
             if collecting:
                 gc.enable()
             lock.release()
@@ -78,7 +78,8 @@ cdef class GpuExecutable:
             if self.has_run:
                 self.device.synchronize_stream(self.stream)  # it may be reading what it keeps
             previous = self.device.enter()
-            self.library.api.destroy_executable(self.handle)
+            if status := self.library.api.destroy_executable(self.handle):
+                self.device.take_error(status)
             self.device.leave(previous)
         except Exception:
             pass  # the device is broken, or belongs to the process that this one was forked from

@@ -57,8 +57,8 @@ cdef class Handle:
         previous = device.enter()
         with nogil:
             status = api.create(&self.handle)
-        self.finish(previous, status, &api.create)
-        previous = device.enter()
+        if status:
+            self.finish(previous, status, &api.create)
         status = api.set_stream(self.handle, <void*>stream)
         if status:
             api.destroy(self.handle)

@@ -177,7 +177,9 @@ cdef class HipDevice(StagingDevice):
         return current + 1
 
     cdef int restore(self, size_t previous) except -1:
-        return check(hipSetDevice(previous - 1), &hipSetDevice)
+        if hipSetDevice(previous - 1):
+            hipGetLastError()
+        return 0
 
     cdef str take_error(self, int status):
         return take_error(status)
@@ -198,11 +200,13 @@ cdef class HipDevice(StagingDevice):
 
     def allocate_managed(self, size_t nbytes):
         """Coarse-grained, since the hardware's floating-point atomics work on no other kind."""
-        address = super().allocate_managed(nbytes)
         previous = self.enter()
-        if hipMemAdvise(address, nbytes, hipMemAdviseSetCoarseGrain, self.ordinal):
-            hipGetLastError()  # it is only advice, which a system without paging refuses
-        self.leave(previous)
+        try:
+            address = super().allocate_managed(nbytes)
+            if hipMemAdvise(address, nbytes, hipMemAdviseSetCoarseGrain, self.ordinal):
+                hipGetLastError()  # it is only advice, which a system without paging refuses
+        finally:
+            self.leave(previous)
         return address
 
     cdef int allocate_pinned(self, void** memory, size_t nbytes) noexcept nogil:

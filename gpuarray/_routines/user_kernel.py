@@ -110,7 +110,7 @@ class Kernel:
         try:
             kernel: Any = context.kernel(self._spec)
         except DeviceError as error:
-            if "ModuleGetFunction" not in str(error):
+            if not re.search("ModuleGetFunction.*(NOT_FOUND|NotFound)", str(error)):
                 raise
             raise DeviceError(
                 f'the source has no extern "C" __global__ function named {self._spec.entry}'

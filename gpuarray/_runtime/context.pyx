@@ -37,6 +37,16 @@ def try_to_compile(Context context, spec):
         pass  # it is raised when the kernel is asked for again
 
 
+def run_again(tuple call):
+    """A library may take memory of its own in any product, for a handle or for its kernels."""
+    cdef Product product
+    cdef size_t extras
+    product, session, a, b, c, scale, extras = call
+    if extras:
+        return product.run_with(session, a, b, c, <const Extras*>extras)
+    return product.run(session, a, b, c, scale)
+
+
 @cython.final
 cdef class Queue:
     """A stream with its arena and its BLAS sessions."""
@@ -75,6 +85,8 @@ cdef class Queue:
         cdef BlasSession session = self.take_session()
         try:
             return product.run(session, a, b, c, scale)
+        except OutOfMemoryError:
+            return self.context.with_room(run_again, (product, session, a, b, c, scale, 0))
         finally:
             session.next_idle, self.idle_session = self.idle_session, session
 
@@ -88,6 +100,8 @@ cdef class Queue:
         cdef BlasSession session = self.take_session()
         try:
             return product.run_with(session, a, b, c, extras)
+        except OutOfMemoryError:
+            return self.context.with_room(run_again, (product, session, a, b, c, 0, <size_t>extras))
         finally:
             session.next_idle, self.idle_session = self.idle_session, session
 
@@ -181,7 +195,7 @@ cdef class Context:
             return function(argument)
         except OutOfMemoryError as error:
             raise OutOfMemoryError(
-                f"{self.capabilities.label} has no room for a kernel or a BLAS workspace: arrays "
+                f"{self.capabilities.label} has no room for a kernel or a library's needs: arrays "
                 f"hold {self.pool.used:,} of its {self.capabilities.memory:,} bytes ({error})"
             ) from None
 
