@@ -1,43 +1,11 @@
-"""Any HIP call can fail. That must raise, leak nothing, and leave the library working."""
+"""What is HIP's own about failures. test_failures.py fails each of its calls in turn."""
 
 import pytest
 
 import emulator
 import gpuarray as ga
 
-from .failures import assert_each_failure_is_raised, assert_each_failure_is_retried
-from .support import (
-    HIP_ERROR_OUT_OF_MEMORY,
-    HIPBLAS_STATUS_ALLOC_FAILED,
-    WAVE32,
-    WAVE64,
-    assert_is_product,
-    on,
-    operand,
-)
-
-
-@pytest.mark.parametrize(
-    ("statuses", "status_name"),
-    [
-        ({"hipblas": None, "hiprtc": None, "hip": 999}, "hipErrorUnknown"),
-        ({"hiprtc": 11}, "HIPRTC_ERROR_INTERNAL_ERROR"),
-        ({"hipblas": 6}, "HIPBLAS_STATUS_INTERNAL_ERROR"),
-    ],
-    ids=["runtime", "compiler", "blas"],
-)
-@pytest.mark.lengthy
-def test_each_call_of_a_workload_fails_in_turn(statuses, status_name):
-    assert_each_failure_is_raised(statuses, status_name, **WAVE64)
-
-
-def test_whatever_takes_device_memory_is_retried_when_there_was_none():
-    statuses = {
-        "hipMalloc": HIP_ERROR_OUT_OF_MEMORY,
-        "hipModuleLoadData": HIP_ERROR_OUT_OF_MEMORY,
-        "hipblasCreate": HIPBLAS_STATUS_ALLOC_FAILED,
-    }
-    assert_each_failure_is_retried(statuses, **WAVE32)
+from .support import WAVE64, assert_is_product, on, operand
 
 
 @on(WAVE64)

@@ -22,7 +22,9 @@ int Runtime::begin_capture(const char* name, void* stream_handle, int mode) {
 }
 
 int Runtime::end_capture(const char* name, void* stream_handle, void** graph) {
-  return serve(name, [&](Call& call) {
+  bool served = false;
+  int result = serve(name, [&](Call& call) {
+    served = true;
     Stream& stream = current_stream(stream_handle);
     note_stream(call, stream);
     *graph = nullptr;
@@ -33,6 +35,12 @@ int Runtime::end_capture(const char* name, void* stream_handle, void** graph) {
     if (captured.invalidated) answer(CAPTURE_INVALIDATED);
     *graph = graphs.add(std::move(captured));
   });
+  if (!served) {
+    // A failure on demand ends the capture too, as that of an invalidated one does.
+    std::lock_guard<std::mutex> held(state_lock);
+    current_stream(stream_handle).capture.reset();
+  }
+  return result;
 }
 
 int Runtime::instantiate(const char* name, void** executable, void* graph,
