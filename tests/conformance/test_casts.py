@@ -164,6 +164,17 @@ def test_casting_rules(statement):
         "a[1:].min(axis=0)",
         "a[:, :1] @ b[:1]",
         "a[1] @ b[2]",
+        *[
+            pytest.param(expression, marks=pytest.mark.composed)
+            for expression in [
+                "(a & b).sum(0)",
+                "b.cumsum(1)",
+                "b.argmax(1)",
+                "xp.bincount(b[0])",
+                "xp.repeat(a[1], b[0])",
+                "xp.einsum('ij->i', b)",
+            ]
+        ],
     ],
 )
 def test_any_nonzero_byte_of_a_bool_is_true(expression):

@@ -1,8 +1,10 @@
 """DLPack, with ourselves and with NumPy."""
 
+import ctypes
 import gc
 import threading
 import weakref
+from typing import ClassVar
 
 import numpy as np
 import pytest
@@ -134,6 +136,77 @@ def test_a_capsule_is_consumed_once():
 def test_an_object_without_the_protocol_is_refused():
     with pytest.raises((AttributeError, TypeError)):
         ga.from_dlpack([1, 2])
+
+
+class Relabelled(Exported):
+    """Exports as a library does that gives `byte_offset`, and counts the calls of its deleter."""
+
+    Deleter = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+    deleters: ClassVar = []  # kept for good, since a failed test's arrays may call theirs late
+
+    def __init__(self, array, versioned, bits=None):
+        super().__init__(array, max_version=(1, 0) if versioned else None)
+        locate = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+            ("PyCapsule_GetPointer", ctypes.pythonapi)
+        )
+        start = locate(self.capsule, b"dltensor_versioned" if versioned else b"dltensor")
+        words = ctypes.cast(start, ctypes.POINTER(ctypes.c_uint64))
+        data, deleter = (4, 2) if versioned else (0, 7)
+        words[data] -= 256
+        words[data + 5] += 256
+        if bits:
+            ctypes.cast(start, ctypes.POINTER(ctypes.c_uint8))[8 * data + 21] = bits
+        self.deletions = deletions = []
+        delete = self.Deleter(words[deleter])
+        self.deleters.append(self.Deleter(lambda tensor: deletions.append(delete(tensor))))
+        words[deleter] = ctypes.cast(self.deleters[-1], ctypes.c_void_p).value
+
+
+@pytest.mark.parametrize("versioned", [False, True])
+@pytest.mark.shares_memory
+def test_byte_offset_is_honoured_and_the_deleter_runs_once(versioned):
+    producer = Relabelled(ga.array(counting(4, 60))[2:, ::-2], versioned)
+    views = list(ga.from_dlpack(producer))
+    assert_equal(views.pop(), counting(4, 60)[3, ::-2])
+    assert producer.deletions == []
+    del views, producer.capsule
+    assert len(producer.deletions) == 1
+
+
+@pytest.mark.parametrize("versioned", [False, True])
+@pytest.mark.shares_memory
+def test_the_deleter_of_a_refused_tensor_runs_once(versioned):
+    producer = Relabelled(ga.array(counting(4)), versioned, bits=24)
+    with pytest.raises(BufferError, match="24 bits"):
+        ga.from_dlpack(producer)
+    del producer.capsule
+    gc.collect()
+    assert len(producer.deletions) == 1
+
+
+@pytest.mark.pooled
+@pytest.mark.shares_memory
+def test_a_producer_is_told_the_stream_that_will_read():
+    with ga.Stream():
+        a = ga.array(counting(4))
+    told = []
+
+    class Producer:
+        __dlpack_device__ = a.__dlpack_device__
+
+        def __dlpack__(self, **keywords):
+            told.append(keywords["stream"])
+            return a.__dlpack__(**keywords)
+
+    for reader in (a.device, ga.Stream()):
+        with ga.Stream():
+            a += 1
+        with reader:
+            found = ga.from_dlpack(Producer()).get()
+        np.testing.assert_array_equal(found, counting(4) + len(told))
+    # The default stream has a number of its own, and `cpu` has no streams.
+    assert told[0] == {"cuda": 1, "hip": 0}.get(a.device.kind)
+    assert told[1] is None if told[0] is None else told[1] > 2
 
 
 def drop_in_another_thread(box):

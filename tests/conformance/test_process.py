@@ -29,6 +29,22 @@ def test_exit_with_live_objects_is_silent(run):
     assert run(script) == str(ga.default_device())
 
 
+@pytest.mark.shares_memory
+def test_a_consumer_may_call_the_deleter_after_the_interpreter_has_ended(run):
+    script = """
+        import ctypes
+        api, name = ctypes.pythonapi, b"used_dltensor_versioned"
+        api.PyCapsule_GetPointer.restype = ctypes.POINTER(ctypes.c_void_p)
+        capsule = ctypes.py_object(ga.ones(4, "float32").__dlpack__(max_version=(1, 0)))
+        tensor = api.PyCapsule_GetPointer(capsule, b"dltensor_versioned")
+        api.PyCapsule_SetName(capsule, name)
+        api.Py_IncRef(ctypes.py_object(name))
+        # As the destructor of a static object in C++ would.
+        print(ctypes.CDLL(None)["__cxa_atexit"](ctypes.c_void_p(tensor[2]), tensor, None))
+    """
+    assert run(script) == "0"
+
+
 def test_arrays_work_in_atexit_handlers(run):
     script = """
         import atexit

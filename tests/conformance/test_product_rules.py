@@ -1,6 +1,7 @@
 """NumPy's rules for each product: shapes, dtypes, `out=` and errors."""
 
 import re
+from functools import partial
 
 import numpy as np
 import pytest
@@ -102,6 +103,16 @@ def test_mismatched_shapes_are_both_named(name, left, right):
     message = re.sub(r"\s", "", str(refusal.value))
     assert str(left).replace(" ", "") in message
     assert str(right).replace(" ", "") in message
+
+
+@pytest.mark.parametrize(
+    "product",
+    [ga.gemm, ga.matmul_out_of_core, partial(ga.einsum, "ij,jk")],
+    ids=["gemm", "out of core", "einsum"],
+)
+def test_other_products_name_both_shapes_too(product):
+    with pytest.raises(ValueError, match=r"\(3, 4\).*\(5, 6\)"):
+        product(np.ones((3, 4)), np.ones((5, 6)))
 
 
 @pytest.mark.parametrize("name", ["matmul", "dot", "inner", "tensordot", "vecdot"])

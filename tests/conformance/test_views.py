@@ -144,6 +144,13 @@ def test_bad_arguments(statement):
         "xp.add(a, a, out={})",
         "xp.sum(xp.ones((5, 2, 3), 'float32'), axis=0, out={})",
         "xp.matmul(xp.ones((2, 2), 'float32'), xp.ones((2, 3), 'float32'), out={})",
+        "xp.einsum('ij->ij', xp.ones((2, 3), 'float32') + a, out={})",
+        "xp.cumsum(xp.ones((2, 3), 'float32'), 0, out={})",
+        "xp.take(a, [[0] * 3] * 2, out={})",
+        "xp.fft.irfft(xp.ones((2, 2), 'complex64'), 3, out={})",
+        "{}[[0]] = 0",
+        "{}.sort()",
+        "xp.random.default_rng(0).shuffle({})",
     ],
 )
 def test_broadcast_views_are_read_only(write):
