@@ -57,6 +57,7 @@ NEWER_HIP = HIP._replace(machine=WAVE32)
 DISPENSABLE = re.compile(
     r"""
     graph:.*  # of a capture, whose calls are then launched singly
+    | (product.split|sorting):.*(rtc|Module|FuncSet|GetCurrent|GetDevice).*  # compiled ahead
     | peer_copies:cuInit  # again, to start a second device early
     | exchange:.*StreamSynchronize  # before memory goes back to its lender
     | .*(EventCreate|HostAlloc|HostMalloc|EventQuery).*  # of pinned buffers: the copy is plain
