@@ -6,6 +6,8 @@ from libc.string cimport memcpy
 from libcpp.algorithm cimport sort
 from libcpp.pair cimport pair
 
+from gpuarray._core.array cimport region_of
+from gpuarray._core.regions cimport farthest
 from gpuarray._core.symmetry cimport stamp_of
 from gpuarray._runtime.context cimport scoped_context
 

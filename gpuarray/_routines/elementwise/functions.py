@@ -12,7 +12,7 @@ from gpuarray._core.transfer import as_array
 from gpuarray._core.ufunc import Elementwise
 from gpuarray._routines import ufuncs
 from gpuarray._routines.shapes import axes_of
-from gpuarray._runtime.dtypes import FLOAT64, INTEGERS, REAL_FLOATS, supported
+from gpuarray._runtime.dtypes import BOOL, FLOAT64, INTEGERS, REAL_FLOATS, supported
 
 
 def _phase_in_units(y: Value, x: Value, unit: Value) -> Value:
@@ -54,7 +54,7 @@ def i0(x: Any) -> ndarray:
 
 def _correction(later: Value, earlier: Value, period: Value, half: Value, least: Value) -> Value:
     """The whole periods that bring a jump within half of one, if it is at least `least`."""
-    jump = apply("subtract", later, earlier)
+    jump = apply("not_equal" if later.dtype == BOOL else "subtract", later, earlier)  # as `diff`
     shifted = apply("remainder", apply("add", jump, half), period)
     wrapped = apply("subtract", shifted, half)
     # A jump of just half a period keeps its sign. An odd whole period has no such jump.
