@@ -11,10 +11,9 @@ import gpuarray as ga
 from gpuarray._kernels import specs
 from gpuarray._kernels.map_specs import MapSpec
 
-from . import marked_calls, test_process
+from . import marked_calls
 
 pytestmark = pytest.mark.composed
-run = test_process.run
 
 
 def test_marked_arguments_leave_no_mark(run, own_kernels, monkeypatch):

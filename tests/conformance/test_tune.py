@@ -11,10 +11,6 @@ import pytest
 
 import gpuarray as ga
 
-from . import test_process
-
-run = test_process.run
-
 PRELUDE = f"""
 import sys, zlib
 sys.path.append({str(Path(__file__).parents[1])!r})
