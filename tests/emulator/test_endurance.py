@@ -33,6 +33,26 @@ def test_kernels_that_nothing_uses_are_unloaded_once_they_have_run(machine):
     assert counts.tolist() == [75, 75, 150]
 
 
+@pytest.mark.parametrize("machine", [{"devices": 1}, WAVE64], ids=["cuda", "hip"])
+@on()
+def test_a_failed_unload_is_raised_once_and_unloading_goes_on(machine):
+    source = 'extern "C" __global__ void count(float* x) {{ x[{}] += 1; }}'
+    context.MOST_KERNELS = 1
+    counts, errors = ga.zeros(2, "float32"), []
+    unload = "hipModuleUnload" if counts.device.kind == "hip" else "cuModuleUnload"
+    with emulator.failing(unload, 999):
+        for turn in range(80):
+            kernel = ga.Kernel(source.format(turn % 2), "count")
+            try:
+                kernel(1, 1, [counts])
+            except ga.DeviceError as error:
+                errors.append(str(error))
+                kernel(1, 1, [counts])
+    assert [error.split()[:2] for error in errors] == [[unload, "failed"]]
+    assert counts.tolist() == [40, 40]
+    assert emulator.live()["modules"] < 64  # of 160: a Kernel loads one to read its declaration
+
+
 def draws(x, weights, rng=ga.random.default_rng(0)):  # noqa: B008
     for _ in weights:
         x = (x + rng.random(4, "float32")).cumsum()

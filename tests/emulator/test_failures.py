@@ -36,6 +36,7 @@ OUT_OF_REACH = re.compile(
     .*(Error(Name|String)|StatusName|StatusToString|GetLastError)  # they describe a failure
     | .*GetProgramLog(Size)? | (cublas|hipblas|.*solverDn)Destroy(_v2)?  # they follow one
     | nvrtcGetPTX(Size)? | hipGetDeviceProperties | hipblasGemm.*Ex  # of other releases
+    | .*ModuleUnload  # it waits for 64 unused kernels, and has a test of its own
     | cusolverDnXgeev(_bufferSize)?  # the emulator lacks it
     """,
     re.VERBOSE,
