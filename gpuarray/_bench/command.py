@@ -36,6 +36,7 @@ _SUITES: dict[str, Callable[[Run], None]] = {
     "programs": run_programs,
     "scale": scale.run_scale,
 }
+_MOST_REPEATS = 2
 _FAULT, _MISUSE, _INTERRUPTED = 1, 2, 130
 
 
@@ -50,7 +51,7 @@ def run(given: argparse.Namespace) -> int:
     except (UsageError, records.BadRecordError) as error:
         return _refuse(str(error))
     bench, missing = _start(settings)
-    is_whole = _run_suites(bench)
+    is_whole = _measure(bench, old)
     origin = provenance.describe(bench.ours, bench.peers, missing)
     new = records.of_run(bench, origin, options.choosing_words(given), is_whole=is_whole)
     if failures := sum(finding.result.failed for finding in bench.findings):
@@ -96,7 +97,7 @@ def _start(settings: Settings) -> tuple[Run, dict[str, str]]:
     return Run(settings, Ours(device), peers), missing
 
 
-def _run_suites(bench: Run) -> bool:
+def _measure(bench: Run, old: Record | None) -> bool:
     """False if Ctrl-C cut it short. What was measured until then is still reported."""
     with warnings.catch_warnings():
         # The tables mark each fallback and give its reason; a warning would break into them.
@@ -104,10 +105,19 @@ def _run_suites(bench: Run) -> bool:
         try:
             for suite in bench.settings.suites:
                 _SUITES[suite](bench)
+            if old:
+                _repeat_regressions(bench, old)
         except KeyboardInterrupt:
             print(f"\nInterrupted after {len(bench.findings)} cases.")
             return False
     return True
+
+
+def _repeat_regressions(bench: Run, old: Record) -> None:
+    """A disturbance can outlast all the rounds of a case, but seldom meets it again later."""
+    for _ in range(_MOST_REPEATS):
+        changes = comparison.compare(old["cases"], records.of_cases(bench))
+        bench.repeat([bench.findings[change.place] for change in changes if change.is_regression])
 
 
 def _write_outputs(given: argparse.Namespace, record: Record) -> list[int]:
@@ -128,7 +138,7 @@ def _write_outputs(given: argparse.Namespace, record: Record) -> list[int]:
 
 
 def _compare(old: Record, new: Record, path: Path) -> int:
-    changes = comparison.compare(old, new)
+    changes = comparison.compare(old["cases"], new["cases"])
     if not changes:
         return _refuse(f"this run has no case in common with {path}; --compare alone repeats it")
     comparison.print_changes(changes, old, new, path)

@@ -1,6 +1,7 @@
 """One run of the benchmark: what its suites share, and what they have found."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from gpuarray._bench.libraries.base import Library
@@ -18,6 +19,8 @@ class Finding(NamedTuple):
     suite: str
     table: str
     result: Result
+    again: Callable[[], Result] | None  # if the case can be measured by itself
+    repeats: list[Result]
 
 
 class Run:
@@ -42,16 +45,28 @@ class Run:
         self._suite = suite
         self.progress.begin(suite, steps)
 
-    def keep(self, result: Result, table: str = "") -> Result:
-        self.findings.append(Finding(self._suite, table, result))
+    def keep(
+        self, result: Result, table: str = "", again: Callable[[], Result] | None = None
+    ) -> Result:
+        self.findings.append(Finding(self._suite, table, result, again, []))
         return result
 
     def contest(
         self, work: trials.Work, peers: Sequence[Library], pace: Pace, table: str = ""
     ) -> Result:
         """Measure one case, as a step of the suite, and keep its result."""
+        measure = partial(trials.contest, work, self.data, self.ours, peers, pace)
         with self.progress.step(work.label):
-            return self.keep(trials.contest(work, self.data, self.ours, peers, pace), table)
+            return self.keep(measure(), table, measure)
+
+    def repeat(self, findings: Sequence[Finding]) -> None:
+        """Measure these once more, where that can be done. Their first results stand."""
+        repeatable = [(finding, finding.again) for finding in findings if finding.again]
+        self.progress.begin("again", len(repeatable))
+        for finding, again in repeatable:
+            with self.progress.step(finding.result.label):
+                finding.repeats.append(again())
+            self.release()
 
     def release(self) -> None:
         """Have every pool give its memory back, for the next case and the other libraries."""

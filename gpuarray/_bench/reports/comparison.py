@@ -18,6 +18,7 @@ Verdict = Literal["REGRESSION", "faster", "same", "not judged"]
 
 
 class Change(NamedTuple):
+    place: int  # among the new run's cases
     old: Record  # the case in each run
     new: Record
     verdict: Verdict
@@ -28,15 +29,29 @@ class Change(NamedTuple):
         return self.verdict == "REGRESSION"
 
 
-def compare(old: Record, new: Record) -> list[Change]:
+class _Drift(NamedTuple):
+    """How the peers' times in a suite, whose code is the same, moved between the runs."""
+
+    shift: float  # the median ratio. This is not noise: it may be a slower driver
+    scatter: float  # around that, as a share
+
+
+def compare(old: Sequence[Record], new: Sequence[Record]) -> list[Change]:
     """A change for each case that both runs have."""
     before = dict(_named(old))
-    pairs = [(before[name], case) for name, case in _named(new) if name in before]
-    scatters = {
-        suite: _scatter([pair for pair in pairs if pair[1]["suite"] == suite])
-        for suite in {case["suite"] for _, case in pairs}
+    pairs = {
+        place: (before[name], case)
+        for place, (name, case) in enumerate(_named(new))
+        if name in before
     }
-    return [_judge(then, now, scatters[now["suite"]]) for then, now in pairs]
+    drifts = {
+        suite: _drift([pair for pair in pairs.values() if pair[1]["suite"] == suite])
+        for suite in {case["suite"] for case in new}
+    }
+    return [
+        Change(place, then, now, *_judge(then, now, drifts[now["suite"]]))
+        for place, (then, now) in pairs.items()
+    ]
 
 
 def print_changes(changes: Sequence[Change], old: Record, new: Record, path: Path) -> None:
@@ -64,28 +79,29 @@ def print_changes(changes: Sequence[Change], old: Record, new: Record, path: Pat
     table.close()
 
 
-def _named(record: Record) -> Iterator[tuple[tuple[object, ...], Record]]:
+def _named(cases: Sequence[Record]) -> Iterator[tuple[tuple[object, ...], Record]]:
     """Cases that have the same name are paired in their order."""
     seen: Counter[tuple[str, ...]] = Counter()
-    for case in record["cases"]:
+    for case in cases:
         name = tuple(case[field] for field in NAMING)
         seen[name] += 1
         yield (*name, seen[name]), case
 
 
-def _judge(old: Record, new: Record, scatter: float) -> Change:
+def _judge(old: Record, new: Record, drift: _Drift) -> tuple[Verdict, float | None]:
     then, now = old["libraries"][OURS], new["libraries"][OURS]
     if then["status"] == "ok" != now["status"]:
-        return Change(old, new, "REGRESSION")
+        return "REGRESSION", None
     if not all(x["seconds"] and len(x["samples"]) >= _LEAST_SAMPLES for x in (then, now)):
-        return Change(old, new, "not judged")
-    noise = max(_spread(then["samples"]) + _spread(now["samples"]), scatter, _LEAST_NOISE)
+        return "not judged", None
+    beside = [abs(ratio / drift.shift - 1) for ratio in _peers_ratios(old, new)]
+    within = _spread(then["samples"]) + _spread(now["samples"])
+    noise = max(within, min(beside, default=0), drift.scatter, _LEAST_NOISE)
     # A disturbance only ever adds time, so the slower run must be slower even at its best.
-    if _best(now) > then["seconds"] * (1 + noise):
-        return Change(old, new, "REGRESSION", noise)
-    return Change(
-        old, new, "faster" if _best(then) > now["seconds"] * (1 + noise) else "same", noise
-    )
+    best = min(_best(outcome) for outcome in (now, *new["repeats"]) if outcome["seconds"])
+    if best > then["seconds"] * (1 + noise):
+        return "REGRESSION", noise
+    return "faster" if _best(then) > now["seconds"] * (1 + noise) else "same", noise
 
 
 def _best(outcome: Record) -> float:
@@ -99,17 +115,12 @@ def _spread(samples: Sequence[float]) -> float:
     return (high - low) / median
 
 
-def _scatter(pairs: Sequence[tuple[Record, Record]]) -> float:
-    """How far the peers' times, whose code is the same, wandered between the runs.
-
-    A shift of them all is not noise: it may be a slower driver, which should be flagged.
-    """
-    ratios = [ratio for old, new in pairs for ratio in _peers_ratios(old, new)]
-    if len(ratios) < _LEAST_SAMPLES:
-        return 0
-    middle = statistics.median(ratios)
+def _drift(pairs: Sequence[tuple[Record, Record]]) -> _Drift:
+    ratios = [ratio for old, new in pairs for ratio in _peers_ratios(old, new)] or [1]
+    shift = statistics.median(ratios)
     # For normal noise, one standard deviation is 1.48 median ones.
-    return _DEVIATIONS * 1.48 * statistics.median(abs(ratio / middle - 1) for ratio in ratios)
+    deviation = 1.48 * statistics.median(abs(ratio / shift - 1) for ratio in ratios)
+    return _Drift(shift, _DEVIATIONS * deviation if len(ratios) >= _LEAST_SAMPLES else 0)
 
 
 def _peers_ratios(old: Record, new: Record) -> list[float]:

@@ -32,8 +32,12 @@ def of_run(
         "options": list(options),
         "interrupted": not is_whole,
         "summaries": run.summaries,
-        "cases": [_of_case(finding) for finding in run.findings],
+        "cases": of_cases(run),
     }
+
+
+def of_cases(run: Run) -> list[Record]:
+    return [_of_case(finding) for finding in run.findings]
 
 
 def write(record: Record, path: Path) -> None:
@@ -57,7 +61,7 @@ def read(path: Path) -> Record:
 
 
 def _of_case(finding: Finding) -> Record:
-    suite, table, result = finding
+    suite, table, result, _, repeats = finding
     label, speedup = result.label, result.speedup()
     return {
         "suite": suite,
@@ -73,6 +77,7 @@ def _of_case(finding: Finding) -> Record:
         "fallback": result.ours.fallback,
         "speedup": speedup and speedup[0],
         "libraries": {x.library: _of_outcome(x) for x in (result.ours, *result.peers)},
+        "repeats": [_of_outcome(repeat.ours) for repeat in repeats],
     }
 
 

@@ -63,10 +63,36 @@ def test_peers_that_wander_between_runs_widen_the_noise(timed):
     old = records.read(Path("old.json"))
     new = copy.deepcopy(old)
     new["cases"][0]["libraries"]["gpuarray"] |= {"seconds": 1.2, "samples": [1.2] * 3}
-    assert comparison.compare(old, new)[0].is_regression
+    assert comparison.compare(old["cases"], new["cases"])[0].is_regression
     for case, seconds in zip(new["cases"], (0.9, 1, 1.1), strict=True):
         case["libraries"]["numpy"]["seconds"] = seconds
-    assert not comparison.compare(old, new)[0].is_regression
+    assert not comparison.compare(old["cases"], new["cases"])[0].is_regression
+
+
+def test_a_case_whose_peer_alone_slowed_as_much_is_noise(timed):
+    timed("--shapes 1x1x1,2x2x2,3x3x3 --dtypes float32 --peers numpy --json old.json", [1])
+    old = records.read(Path("old.json"))["cases"]
+    new = copy.deepcopy(old)
+    for case, peer in zip(new, (1.4, 1, 1), strict=True):
+        case["libraries"]["gpuarray"] |= {"seconds": 1.3, "samples": [1.3] * 3}
+        case["libraries"]["numpy"]["seconds"] = peer
+    assert [x.is_regression for x in comparison.compare(old, new)] == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("times", "repeats", "status"),
+    [([1], [], 0), ([2, 1], [1], 0), ([2, 2, 1], [2, 1], 0), ([2, 2, 2, 1], [2, 2], 1)],
+)
+def test_a_regression_must_show_three_times_and_the_first_time_is_kept(
+    timed, times, repeats, status
+):
+    timed(f"{LINE} --json old.json", [1])
+    report = timed(
+        f"{LINE} --compare old.json --json new.json", [x for x in times for _ in range(3)]
+    )
+    (case,) = records.read(Path("new.json"))["cases"]
+    assert (report.status, case["libraries"]["gpuarray"]["seconds"]) == (status, times[0])
+    assert [repeat["seconds"] for repeat in case["repeats"]] == repeats
 
 
 def test_a_case_that_no_longer_fits_is_a_regression(timed, monkeypatch):
@@ -162,5 +188,6 @@ def test_a_damaged_file_is_refused_or_compared(tmp_path, capsys):
         except records.BadRecordError:
             refused += 1
         else:
-            comparison.print_changes(comparison.compare(old, good), old, good, STORED)
+            changes = comparison.compare(old["cases"], good["cases"])
+            comparison.print_changes(changes, old, good, STORED)
     assert 0 < refused < 500
