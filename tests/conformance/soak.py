@@ -68,6 +68,8 @@ def figures():
         "pool bytes in use": stats.used,
         "pool bytes": stats.used + stats.cached,
     }
+    if "ASAN_OPTIONS" in os.environ:
+        del found["host bytes"]  # the sanitizer holds freed memory back, to catch its use
     if emulator := sys.modules.get("emulator"):
         found |= {f"device {kind}": count for kind, count in emulator.live().items()}
     elif not backend.is_host and "PYTEST_XDIST_WORKER" not in os.environ:  # or others use it too

@@ -183,7 +183,8 @@ def test_decisions_of_rank(dtype):
     a[:, 4] = a[:, 1]
     for expression in ["la.lstsq(a, b)", "la.lstsq(a, b, 0.6)", "la.pinv(a)", "la.matrix_rank(a)"]:
         agree(expression, a=a, b=b)
-    a = np.stack([with_values(6, 4, np.array([4, 1, 0.1, 1e-3]), dtype)] * 2)
+    # An inverse is off by the condition number in epsilons, and `agree` allows 200.
+    a = np.stack([with_values(6, 4, np.array([4, 1, 0.1, 0.03]), dtype)] * 2)
     for option in ["0.05", "[0.5, 0.01]", "rtol=t", "rtol=None"]:
         agree(f"la.pinv(a, {option})", a=a, t=np.array([0.5, 0.01]))
         agree(f"la.matrix_rank(a, {option})", a=a, t=np.array([0.5, 0.01]))
