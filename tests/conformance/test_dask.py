@@ -17,6 +17,7 @@ from distributed.protocol import deserialize_bytes, serialize, serialize_bytes
 import emulator
 import gpuarray as ga
 import gpuarray.dask
+from clusters import ON_FREE_PORTS
 from gpuarray._core import host_copies
 from gpuarray._runtime.dtypes import NAMES
 
@@ -144,7 +145,7 @@ def test_a_product_has_the_precision_in_which_it_was_written(product):
 
 @pytest.fixture(scope="module")
 def client(pytestconfig):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    options = dict(ON_FREE_PORTS)
     if (name := pytestconfig.getoption("--device")) in emulator.SETUPS:
         options["preload"] = [f"import emulator\nemulator.install(**emulator.SETUPS[{name!r}])"]
     with (

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from clusters import ON_FREE_PORTS
+
 # Each worker has an emulator of its own.
 PRELOAD = f"""
 import sys
@@ -23,10 +25,9 @@ def test_each_worker_gets_a_gpu_of_its_own_and_all_its_arrays_there(monkeypatch,
 
     monkeypatch.setenv("GPUARRAY_DEVICE", "cuda")
     monkeypatch.setenv("TMPDIR", str(tmp_path))  # where the claims are
-    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
     with (
         distributed.LocalCluster(
-            n_workers=2, threads_per_worker=1, preload=[PRELOAD], **options
+            n_workers=2, threads_per_worker=1, preload=[PRELOAD], **ON_FREE_PORTS
         ) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):

@@ -1,9 +1,11 @@
 """The docs' examples run, and their generated tables are current."""
 
+import contextlib
 import html
 import re
 import runpy
 import shlex
+import socket
 from pathlib import Path
 
 import pytest
@@ -20,7 +22,18 @@ def examples(page, language="python"):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M)
 
 
+@pytest.fixture
+def dasks_port_taken():
+    """As on a machine where another cluster runs."""
+    with socket.socket() as server:
+        with contextlib.suppress(OSError):  # then it is taken already
+            server.bind(("127.0.0.1", 8787))
+            server.listen()
+        yield
+
+
 @pytest.mark.parametrize("page", [p for p in PAGES if examples(p)], ids=lambda page: page.name)
+@pytest.mark.usefixtures("dasks_port_taken")
 def test_a_pages_examples_run_in_order(page):
     names = {}
     for example in examples(page):
