@@ -122,8 +122,25 @@ def fallbacks_forbidden(request, monkeypatch):
         monkeypatch.setenv("GPUARRAY_FALLBACK", "error")
 
 
+_used_when_collected = []
+
+
 @pytest.fixture(autouse=True)
-def guarded_memory(request, device):
+def no_earlier_garbage():
+    """Arrays in an earlier test's tracebacks would be freed while this one counts bytes."""
+    from gpuarray._devices import opened_contexts
+
+    def used():
+        pools = (pool for x in opened_contexts() for pool in (x.pool, x.managed_pool))
+        return [pool.statistics()[0] for pool in pools]
+
+    if used() != _used_when_collected:  # a collection for every test would be slow
+        gc.collect()
+        _used_when_collected[:] = used()
+
+
+@pytest.fixture(autouse=True)
+def guarded_memory(request, device, no_earlier_garbage):
     """The emulator's sentinels surround allocations, so each array must have its own.
 
     Tests marked `pooled` are about the pool, and get it as users do.
