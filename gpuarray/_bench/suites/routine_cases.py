@@ -1,6 +1,7 @@
 """The lines of NumPy code in the `arrays` suite. Sizes follow the side `n` of its square array."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -59,15 +60,20 @@ def _sorts(n: int) -> list[Routine]:
     flat, short = (_part(n * n, 4),), (_part(n * n, 256), 64)
     rows, total = (_part(n, 4), _part(n, 1)), "r.sum(-1)"
     least = "a.topk(2, largest=False, sorted=False).indices"
-    ordering = "a.argsort(dim=-1, stable=True)"
+    ordering = partial(
+        Routine,
+        "xp.argsort(a, kind='stable')",
+        torch="a.argsort(dim=-1, stable=True)",
+        jax="xp.argsort(a, stable=True)",
+    )
     return [
         Routine("xp.sort(a)", flat, torch="a.sort().values"),
         Routine("xp.sort(a)", flat, "float64", "a.sort().values"),
         Routine("xp.sort(a)", flat, "int32", "a.sort().values", a=_below(2**31, np.int32)),
-        Routine("xp.argsort(a, kind='stable')", flat, torch=ordering),
+        ordering(flat),
         Routine("xp.sort(a)", rows, torch="a.sort().values", by_rows=True),
         Routine("xp.sort(a, 0)", (_part(n, 2), _part(n, 2)), torch="a.sort(0).values"),
-        Routine("xp.argsort(a, kind='stable')", short, torch=ordering, by_rows=True),
+        ordering(short, by_rows=True),
         Routine("xp.argpartition(a, 1)[:, :2]", rows, torch=least, checked=total, by_rows=True),
     ]
 

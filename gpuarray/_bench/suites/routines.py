@@ -31,7 +31,7 @@ Maker = Callable[[HostArray], HostArray]  # of an operand, from normal random va
 
 @dataclass(frozen=True)
 class Routine:
-    """`code` is an expression in `xp`, `a` and perhaps `b`. `torch` is PyTorch's way to say it."""
+    """`code` is an expression in `xp`, `a` and perhaps `b`. `torch` and `jax` are their ways."""
 
     code: str
     shape: Shape
@@ -41,6 +41,7 @@ class Routine:
     b: tuple[Shape, Maker] | None = None
     checked: str = "r"  # an array made from the result, free of arbitrary signs
     by_rows: bool = False  # each row of that depends only on the operands' same rows
+    jax: str | None = None
 
     @property
     def label(self) -> Label:
@@ -76,7 +77,7 @@ class Routine:
         return [as_operand(x, self.dtype) if x.dtype.kind in "fc" else x for x in made]
 
     def function(self, xp: Any) -> Callable[..., Any]:
-        code = (xp.__name__ == "torch" and self.torch) or self.code
+        code = {"torch": self.torch, "jax.numpy": self.jax}.get(xp.__name__) or self.code
         function: Callable[..., Any] = eval(f"lambda a, b=None: {code}", {"xp": xp})
         return function
 

@@ -95,6 +95,8 @@ def test_a_peer_gets_every_case_right_or_refuses_it(bench, peer):
     amiss = [x for x in report.rows if not is_time(x[peer]) and not x[peer].startswith("- [")]
     assert amiss == [], report.text
     assert sum(is_time(row[peer]) for row in report.rows) > 0.9 * len(report.rows)
+    sorts = [row[peer] for row in report.rows if "argsort" in row.get("Work", "")]
+    assert list(map(is_time, sorts)) == [True, True]
 
 
 @pytest.mark.parametrize("peer", ["numpy", "torch", "jax"])
