@@ -9,10 +9,10 @@ TICKS = (0.5, 1, 2, 5, 10, 20, 50, 100)
 
 
 def headlines() -> dict[str, str]:
-    """Each row's work, with its card, and its speed-up as written."""
+    """Each row's work, and its speed-up as written."""
     text = (ROOT / "README.md").read_text()
-    rows = re.findall(r"^\| (.+) \| (\w+) \| ([\d.]+x) \|$", text, re.M)
-    return {f"{work.replace('`', '')} ({card})": ratio for work, card, ratio in rows}
+    rows = re.findall(r"^\| (.+) \| ([\d.]+x) \|$", text, re.M)
+    return {work.replace("`", ""): ratio for work, ratio in rows}
 
 
 def draw(path: Path) -> None:
