@@ -11,7 +11,7 @@ from gpuarray._gemm.choice import Choice, Launcher
 from gpuarray._gemm.epilogue import activate, fused, why_no_options, why_not_fused
 from gpuarray._gemm.precision import Entry
 from gpuarray._gemm.problem import Operand, Problem
-from gpuarray._gemm.scales import Scales
+from gpuarray._gemm.scales import Scaler
 from gpuarray._gemm.staging import Stage
 from gpuarray._gemm.terms import Terms
 from gpuarray._runtime.backend import MOST_ALGORITHMS, Options
@@ -136,17 +136,16 @@ def through_blas(
     tf32 = entry.feature == "tf32"
     with_alpha = in_place and entry.bound is not None
     calls = BlasCalls(context, left, right, problem.batch, written, options, tf32, with_alpha)
+    scaler = None
+    if entry.bound is not None:
+        layouts = [(problem.a, problem.b)[i] if entry.rounded[i] else None for i in (0, 1)]
+        scaler = Scaler(context, layouts, entry.bound)
 
     def run(a: ndarray, b: ndarray, result: ndarray, terms: Terms | None) -> None:
-        scales = None
-        multipliers: list[ndarray | None] = [None, None]
-        if entry.bound is not None:
-            views = (problem.a.view(a), problem.b.view(b))
-            scales = Scales([views[i] if entry.rounded[i] else None for i in (0, 1)], entry.bound)
-            multipliers = [scales.multiplier(i) if entry.rounded[i] else None for i in (0, 1)]
+        scales = scaler.scales_of(a, b) if scaler else None
         # b first: it was read last for its scale, so the cache still holds some of it.
-        b = stages[1].apply(b, multipliers[1])
-        a = stages[0].apply(a, multipliers[0])
+        b = stages[1].apply(b, scales.multiplier(1) if scales and entry.rounded[1] else None)
+        a = stages[0].apply(a, scales.multiplier(0) if scales and entry.rounded[0] else None)
         target = result if in_place else new_array(context, padded_shape, FLOAT32)
         alpha = scales.alpha if scales and in_place else None
         calls.run(a, b, target, alpha, None, terms if has_epilogue else None)

@@ -102,17 +102,18 @@ def converted(
     if dtype not in (expression.result, layout.dtype):
         expression = expression.then("cast", dtype)
 
-    filled = layout._replace(shape=source.shape)
+    shape, source_strides, strides = source.shape, source.byte_strides, layout.byte_strides
     gap = list(layout.shape)
     gap[summed] -= source.shape[summed]
-    gap_start = source.shape[summed] * layout.byte_strides[summed]
+    gap_start = source.shape[summed] * strides[summed]
     zero = scalar(0, layout.dtype)
 
     def convert(target: ndarray, operand: ndarray, multiplier: ndarray | None) -> None:
         second = [x for x in (multiplier, limit) if x is not None]
-        evaluate_into(filled.view(target), expression, source.view(operand), *second)
+        values = operand._view(shape, source_strides)
+        evaluate_into(target._view(shape, strides), expression, values, *second)
         if gap[summed]:
-            padding = target._view(gap, layout.byte_strides, gap_start)
+            padding = target._view(gap, strides, gap_start)
             evaluate_into(padding, Expression((layout.dtype,)), zero)
 
     return Stage(layout, convert)

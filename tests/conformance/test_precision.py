@@ -122,6 +122,16 @@ def test_the_scale_ignores_what_lies_outside_a_view(mode, rng):
 
 
 @pytest.mark.parametrize("mode", ["fp16", "fp8"])
+def test_one_layout_is_scaled_rightly_at_every_alignment(mode, rng):
+    a, b = random_values(rng, (128, 64), "float32"), random_values(rng, (64, 16), "float32")
+    for offset in (2, 1, 0, 3):
+        a.flat[offset - 2] *= 2.0 ** (10 + offset)
+        shifted = ga.asarray(np.pad(a.ravel(), (offset, 4), constant_values=1e30))
+        view = shifted[offset:-4].reshape(a.shape)
+        assert_reduced_product(ga.matmul(view, ga.asarray(b), precision=mode), a, b, mode)
+
+
+@pytest.mark.parametrize("mode", ["fp16", "fp8"])
 def test_the_scale_follows_an_operand_that_changes(mode, rng):
     host = random_values(rng, (16, 16), "float32")
     a = ga.array(host)

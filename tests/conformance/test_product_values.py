@@ -105,6 +105,32 @@ def test_no_bit_of_an_operand_is_dropped_unasked(dtype, precision, rng):
     assert_equal(ga.matmul(identity, a, **keywords), values)
 
 
+@pytest.mark.parametrize(
+    "shape",
+    [
+        (19, 19),
+        (3, 70, 70),
+        *(
+            pytest.param(shape, marks=pytest.mark.hardware)
+            for shape in [(300, 300), (1024, 1024), (2047, 2047), (40, 128, 128)]
+        ),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("dtype", COMPLEX, ids=str)
+def test_an_imaginary_part_far_below_the_real_one_keeps_its_digits(dtype, shape, rng):
+    """Complex-step derivatives rely on it. Forming a product from three real ones would lose it."""
+    real, imaginary = rng.uniform(1, 2, (2, 2, *shape))
+    a, b = (real + 1e-20j * imaginary).astype(dtype)
+    x, y = ga.asarray(a), ga.asarray(b)
+    for found, expected in [
+        (x @ y, widen(a) @ widen(b)),
+        (x @ x.mT, widen(a) @ widen(a).swapaxes(-1, -2)),
+        (ga.gemm(x, y, x, beta=1), widen(a) @ widen(b) + a),
+    ]:
+        np.testing.assert_allclose(found.get().imag, expected.imag, rtol=shape[-1] * eps(dtype))
+
+
 def test_subnormal_operands_are_not_flushed():
     for dtype, tiny, large in [("float16", 2.0**-24, 2.0**12), ("float32", 2.0**-140, 2.0**100)]:
         a, b = np.full((16, 16), tiny, dtype), np.full((16, 16), large, dtype)
