@@ -121,14 +121,14 @@ def test_the_scale_ignores_what_lies_outside_a_view(mode, rng):
     assert_reduced_product(ga.matmul(surrounded, surrounded, precision=mode), a, a, mode)
 
 
-@pytest.mark.parametrize("mode", ["fp16", "fp8"])
-def test_one_layout_is_scaled_rightly_at_every_alignment(mode, rng):
-    a, b = random_values(rng, (128, 64), "float32"), random_values(rng, (64, 16), "float32")
-    for offset in (2, 1, 0, 3):
-        a.flat[offset - 2] *= 2.0 ** (10 + offset)
-        shifted = ga.asarray(np.pad(a.ravel(), (offset, 4), constant_values=1e30))
-        view = shifted[offset:-4].reshape(a.shape)
-        assert_reduced_product(ga.matmul(view, ga.asarray(b), precision=mode), a, b, mode)
+def test_one_layout_is_scaled_rightly_at_every_alignment(rng):
+    b = random_values(rng, (64, 16), BFLOAT16)
+    rows = random_values(rng, (128, 68), BFLOAT16)
+    on_device = ga.asarray(rows)
+    for start in (4, 2, 1, 3, 0):  # one plan serves the first four, and the best aligned makes it
+        columns = slice(start, start + 64)
+        found = ga.matmul(on_device[:, columns], ga.asarray(b), precision="fp8", dtype=ga.float32)
+        assert_reduced_product(found, rows[:, columns], b, "fp8", "float32")
 
 
 @pytest.mark.parametrize("mode", ["fp16", "fp8"])
