@@ -22,7 +22,7 @@ def why_no_options(problem: Problem, capabilities: Capabilities) -> str | None:
     """Why the library cannot be asked for an epilogue or an algorithm, whatever the operands."""
     if "options" not in capabilities.shortcuts:
         return "this BLAS has only its plain GEMM"
-    # For complex types cuBLASLt prefers three real products, which lose a small imaginary part.
+    # With options a complex product may be three real ones, which lose a tiny imaginary part.
     if problem.result not in (FLOAT16, BFLOAT16, FLOAT32):
         return f"BLAS has only its plain GEMM for {problem.result}"
     if len(problem.batch) > 1 or max(problem.batch, default=0) > capabilities.max_gemm_batch:
