@@ -29,7 +29,7 @@ def draw(path: Path) -> None:
         bars = axes.barh(list(rows), [ratio - 1 for ratio in ratios], left=1, color=colours)
         axes.bar_label(bars, list(rows.values()), padding=3)
         axes.set(xscale="log", xlim=(min(ratios) / 2.2, max(ratios) * 3))
-        axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="Speed-up, on a log scale")
+        axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="Speed-up on an H100, on a log scale")
         axes.set_xticks(TICKS, [f"{tick}x" for tick in TICKS])
         axes.axvline(1, color="black", linewidth=0.8)
         axes.minorticks_off()
